@@ -1,0 +1,115 @@
+package apt
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+	"lempctl/internal/progress"
+)
+
+const lockPatience = 15 * time.Minute
+
+var lockFiles = []string{
+	"/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock", "/var/lib/apt/lists/lock", "/var/cache/apt/archives/lock",
+}
+
+// Install installs or upgrades the packages. It first finishes what a killed
+// dpkg left, and keeps every configuration file that the admin has changed.
+// Cancelling takes effect between programs, never inside dpkg.
+func Install(ctx context.Context, report *progress.Reporter, names []string) error {
+	if err := run(ctx, report, "Reading the package lists", "apt-get", "update"); err != nil {
+		if ctx.Err() != nil {
+			return err
+		}
+		// One dead third-party source need not stop us.
+		report.Warn("apt could not refresh all of its lists: %v", err)
+	}
+	if Interrupted() {
+		// This cannot mend a half-unpacked package; --fix-broken below can.
+		_ = run(ctx, report, "Finishing dpkg's interrupted work", "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
+		if err := run(ctx, report, "Repairing packages", "apt-get", installArgs("--fix-broken")...); err != nil {
+			return err
+		}
+	}
+	return run(ctx, report, "Installing packages", "apt-get", installArgs(names...)...)
+}
+
+// Interrupted reports whether dpkg has unfinished work, its own or that of a run under way.
+func Interrupted() bool {
+	journal, _ := os.ReadDir("/var/lib/dpkg/updates")
+	audit, _ := command.Run(context.Background(), "dpkg", "--audit")
+	return len(journal) > 0 || strings.TrimSpace(audit) != ""
+}
+
+func installArgs(more ...string) []string {
+	return slices.Concat([]string{
+		"install", "--yes", "--no-install-recommends", "--no-remove",
+		"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=0",
+	}, more)
+}
+
+func run(ctx context.Context, report *progress.Reporter, step, name string, args ...string) error {
+	env := []string{"DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1", "NEEDRESTART_SUSPEND=1"}
+	for _, key := range []string{"http_proxy", "https_proxy", "no_proxy"} {
+		if value, ok := os.LookupEnv(key); ok {
+			env = append(env, key+"="+value)
+		}
+	}
+	deadline := time.Now().Add(lockPatience)
+	for {
+		if err := waitForLocks(ctx, report, deadline); err != nil {
+			return err
+		}
+		report.Step("%s", step)
+		out, err := command.Cmd{Name: name, Args: args, Env: env, OnLine: report.Detail}.Run(context.WithoutCancel(ctx))
+		if err == nil {
+			return nil
+		}
+		lostRace := strings.Contains(out, "Could not get lock") || strings.Contains(out, "locked by another process")
+		if !lostRace || time.Now().After(deadline) {
+			return fault.New("%w", err).Hint("mend what apt reports, then run the same command again")
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+func waitForLocks(ctx context.Context, report *progress.Reporter, deadline time.Time) error {
+	for announced := false; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
+		holder := lockHolder()
+		switch {
+		case holder == "":
+			return nil
+		case time.Now().After(deadline):
+			return fault.New("apt is still locked after %s: %s", lockPatience, holder).Hint("run the same command again when that job has ended")
+		case !announced:
+			report.Step("Waiting up to %.0f minutes for apt's lock: %s", lockPatience.Minutes(), holder)
+			announced = true
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func lockHolder() string {
+	for _, path := range lockFiles {
+		file, err := os.Open(path)
+		if err != nil {
+			continue
+		}
+		lock := unix.Flock_t{Type: unix.F_WRLCK}
+		err = unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock)
+		_ = file.Close()
+		if err == nil && lock.Type != unix.F_UNLCK {
+			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", lock.Pid))
+			return fmt.Sprintf("%s (PID %d) holds %s", strings.TrimSpace(string(name)), lock.Pid, path)
+		}
+	}
+	return ""
+}

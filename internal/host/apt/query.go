@@ -1,0 +1,53 @@
+// Package apt asks about Debian's packages and installs them unattended.
+package apt
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"lempctl/internal/host/command"
+)
+
+// Package is what dpkg or apt says of one package.
+type Package struct {
+	Version string
+	Depends string
+}
+
+// Installed returns the fully installed packages that match the shell patterns.
+func Installed(ctx context.Context, patterns ...string) (map[string]Package, error) {
+	const format = "Package: ${Package}\nState: ${db:Status-Status}\nVersion: ${Version}\nDepends: ${Depends}\n\n"
+	out, err := command.Run(ctx, "dpkg-query", slices.Concat([]string{"--show", "--showformat", format}, patterns)...)
+	if err != nil && !strings.Contains(out, "no packages found matching") {
+		return nil, err
+	}
+	return parse(out), nil
+}
+
+// Candidates returns the packages as apt would install them, as far as its lists know.
+func Candidates(ctx context.Context, names ...string) (map[string]Package, error) {
+	// With no cache files named, apt writes none.
+	out, err := command.Run(ctx, "apt-cache", slices.Concat(
+		[]string{"-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "show", "--no-all-versions"}, names)...)
+	if _, unknown := errors.AsType[*command.Error](err); unknown {
+		err = nil
+	}
+	return parse(out), err
+}
+
+func parse(records string) map[string]Package {
+	packages := map[string]Package{}
+	for record := range strings.SplitSeq(records, "\n\n") {
+		fields := map[string]string{}
+		for line := range strings.Lines(record) {
+			key, value, _ := strings.Cut(line, ": ")
+			fields[key] = strings.TrimSpace(value)
+		}
+		if state, known := fields["State"]; fields["Package"] != "" && (!known || state == "installed" || strings.HasPrefix(state, "triggers-")) {
+			packages[fields["Package"]] = Package{Version: fields["Version"], Depends: fields["Depends"]}
+		}
+	}
+	return packages
+}

@@ -1,0 +1,102 @@
+// Package command runs the system's programs, never through a shell, and in
+// the same environment whoever called lempctl.
+package command
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const searchPath = "/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Cmd is one run of a program.
+type Cmd struct {
+	Name  string
+	Args  []string
+	Env   []string // added to the fixed environment
+	Stdin string
+	As    *syscall.Credential
+	// OnLine sees each line of output as it is written.
+	OnLine func(string)
+}
+
+// Error is a program's failure, with all that it printed.
+type Error struct {
+	Name   string
+	Output string
+	cause  error
+}
+
+func (e *Error) Error() string {
+	lines := strings.Split(strings.TrimSpace(e.Output), "\n")
+	return strings.TrimSuffix(fmt.Sprintf("%s: %v: %s", e.Name, e.cause, strings.Join(lines[max(len(lines)-10, 0):], "\n")), ": ")
+}
+
+func (e *Error) Unwrap() error { return e.cause }
+
+// Run runs a program and returns its standard output and error together.
+func Run(ctx context.Context, name string, args ...string) (string, error) {
+	return Cmd{Name: name, Args: args}.Run(ctx)
+}
+
+// Exists reports whether the system has the program.
+func Exists(name string) bool { return find(name) != "" }
+
+func find(name string) string {
+	for _, dir := range filepath.SplitList(searchPath) {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}
+
+// Run runs the program and returns its standard output and error together.
+func (c Cmd) Run(ctx context.Context) (string, error) {
+	program := find(c.Name)
+	if program == "" {
+		return "", &Error{Name: c.Name, cause: exec.ErrNotFound}
+	}
+	cmd := exec.CommandContext(ctx, program, c.Args...)
+	cmd.Env = append([]string{"PATH=" + searchPath, "LC_ALL=C.UTF-8", "HOME=/root"}, c.Env...)
+	cmd.Dir = "/"
+	// A session of its own keeps Ctrl-C and a closed terminal away from dpkg and useradd.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: c.As}
+	cmd.Stdin = strings.NewReader(c.Stdin)
+	out := &lineWriter{onLine: c.OnLine}
+	cmd.Stdout, cmd.Stderr = out, out
+	cmd.WaitDelay = 5 * time.Second // for a daemon that inherited the pipe
+	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		return out.all.String(), &Error{Name: c.Name, Output: out.all.String(), cause: err}
+	}
+	return out.all.String(), nil
+}
+
+type lineWriter struct {
+	all    bytes.Buffer
+	seen   int
+	onLine func(string)
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	w.all.Write(p)
+	for w.onLine != nil {
+		line, _, whole := bytes.Cut(w.all.Bytes()[w.seen:], []byte("\n"))
+		if !whole {
+			break
+		}
+		w.seen += len(line) + 1
+		w.onLine(string(line))
+	}
+	return len(p), nil
+}

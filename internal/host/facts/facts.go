@@ -1,0 +1,87 @@
+// Package facts looks at the machine and changes nothing.
+package facts
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// Release names the operating system, as /etc/os-release does.
+type Release struct {
+	ID, Name string
+	Version  int // 0 for Debian's testing and unstable
+}
+
+// OS returns the running release.
+func OS() (Release, error) {
+	text, err := os.ReadFile("/etc/os-release")
+	if err != nil {
+		return Release{}, err
+	}
+	fields := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		fields[key] = strings.Trim(value, `"'`)
+	}
+	version, _ := strconv.Atoi(fields["VERSION_ID"])
+	return Release{ID: fields["ID"], Name: fields["PRETTY_NAME"], Version: version}, nil
+}
+
+// Systemd reports whether systemd is the running init.
+func Systemd() bool {
+	_, err := os.Stat("/run/systemd/system")
+	return err == nil
+}
+
+// Memory returns the bytes that the machine, or the container, may use.
+func Memory() (int64, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	info, err := proc.Meminfo()
+	if err != nil || info.MemTotalBytes == nil {
+		return 0, errors.Join(errors.New("/proc/meminfo gives no total"), err)
+	}
+	total := int64(*info.MemTotalBytes)
+	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max") // only a container has one
+	if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+		total = min(total, limit)
+	}
+	return total, nil
+}
+
+// IPv6 reports whether any interface has an IPv6 address.
+func IPv6() bool {
+	addresses, _ := os.ReadFile("/proc/net/if_inet6")
+	return len(addresses) > 0
+}
+
+// FreeBytes returns the room on the file system that holds path, or would hold it.
+func FreeBytes(path string) (int64, error) {
+	var stat unix.Statfs_t
+	err := unix.Statfs(path, &stat)
+	if errors.Is(err, fs.ErrNotExist) && path != "/" {
+		return FreeBytes(filepath.Dir(path))
+	}
+	return int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // Bsize differs by architecture
+}
+
+// MountsBelow returns the mount points inside a folder.
+func MountsBelow(dir string) ([]string, error) {
+	mounts, err := procfs.GetMounts()
+	var below []string
+	for _, mount := range mounts {
+		if strings.HasPrefix(mount.MountPoint, dir+"/") {
+			below = append(below, mount.MountPoint)
+		}
+	}
+	return below, err
+}

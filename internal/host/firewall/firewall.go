@@ -1,0 +1,130 @@
+// Package firewall tells which ports a firewall that is already active closes.
+// It reads rules in outline: an accepting rule with further conditions counts
+// as open, so it may miss a block but seldom invents one.
+package firewall
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lempctl/internal/host/command"
+)
+
+// Range is the TCP ports from First to Last.
+type Range struct{ First, Last int }
+
+func (r Range) spell(separator string) string {
+	if r.First == r.Last {
+		return strconv.Itoa(r.First)
+	}
+	return fmt.Sprint(r.First, separator, r.Last)
+}
+
+// Block is one firewall's closed ports and the command that opens them.
+type Block struct{ Ports, Remedy string }
+
+// Blocks returns what the active firewalls close of the wanted ports.
+func Blocks(ctx context.Context, wanted []Range) []Block {
+	// A tool that is missing or fails has no rules to show.
+	iptables, _ := command.Run(ctx, "iptables", "-S")
+	nftables, _ := command.Run(ctx, "nft", "--numeric", "list", "ruleset")
+	return blocks(append(parseNftables(nftables), parseIptables(iptables)), wanted)
+}
+
+// ruleset is the outline of one table that filters incoming packets.
+type ruleset struct {
+	closedByDefault  bool
+	accepted, denied []Range
+	remedy           func(closed []Range) string
+}
+
+func blocks(rulesets []ruleset, wanted []Range) []Block {
+	var found []Block
+	for _, rules := range rulesets {
+		closed := slices.DeleteFunc(slices.Clone(wanted), func(want Range) bool {
+			covers := func(r Range) bool { return r.First <= want.First && want.Last <= r.Last }
+			return slices.ContainsFunc(rules.accepted, covers) || !rules.closedByDefault && !slices.ContainsFunc(rules.denied, covers)
+		})
+		if len(closed) > 0 {
+			found = append(found, Block{Ports: join(closed, "-", ", "), Remedy: rules.remedy(closed)})
+		}
+	}
+	return found
+}
+
+func join(ranges []Range, within, between string) string {
+	texts := make([]string, len(ranges))
+	for i, r := range ranges {
+		texts[i] = r.spell(within)
+	}
+	return strings.Join(texts, between)
+}
+
+var portRange = regexp.MustCompile(`(\d+)(?:[-:](\d+))?`)
+
+func (rules *ruleset) note(ports, verdict string) {
+	for _, match := range portRange.FindAllStringSubmatch(ports, -1) {
+		first, _ := strconv.Atoi(match[1])
+		last, _ := strconv.Atoi(match[2])
+		if r := (Range{first, max(first, last)}); strings.EqualFold(verdict, "accept") {
+			rules.accepted = append(rules.accepted, r)
+		} else {
+			rules.denied = append(rules.denied, r)
+		}
+	}
+}
+
+var (
+	iptablesClosed = regexp.MustCompile(`(?m)^(-P INPUT|-A INPUT -j) (DROP|REJECT)`)
+	iptablesAccept = regexp.MustCompile(`(?m)^-A .*-p tcp .*--dports? ([\d,:]+) .*-j (ACCEPT)`)
+	iptablesDeny   = regexp.MustCompile(`(?m)^-A (?:INPUT|ufw-user-input) -p tcp -m \w+ --dports? ([\d,:]+) -j (DROP|REJECT)`)
+)
+
+func parseIptables(text string) ruleset {
+	rules := ruleset{closedByDefault: iptablesClosed.MatchString(text), remedy: func(closed []Range) string {
+		if strings.Contains(text, "ufw-user-input") {
+			return "ufw allow " + join(closed, ":", ",") + "/tcp"
+		}
+		return "iptables -I INPUT -p tcp -m multiport --dports " + join(closed, ":", ",") + " -j ACCEPT"
+	}}
+	for _, match := range slices.Concat(iptablesAccept.FindAllStringSubmatch(text, -1), iptablesDeny.FindAllStringSubmatch(text, -1)) {
+		rules.note(match[1], match[2])
+	}
+	return rules
+}
+
+const nftCounter = `(?:counter packets \d+ bytes \d+ )?`
+
+var (
+	nftTable  = regexp.MustCompile(`(?ms)^table ((?:ip|inet) \S+) \{.*?^\}`)
+	nftInput  = regexp.MustCompile(`\tchain (\S+) \{\n\s*type filter hook input [^}]*(?:\}[^\n][^}]*)*`)
+	nftClosed = regexp.MustCompile(`(?m)policy drop;|^\s*` + nftCounter + `(drop|reject)\b`)
+	nftAccept = regexp.MustCompile(`(?:tcp|th) dport (\{[^}]*\}|[\d-]+).* (accept)`)
+	nftDeny   = regexp.MustCompile(`(?m)^\s*tcp dport (\{[^}]*\}|[\d-]+) ` + nftCounter + `(drop|reject)`)
+)
+
+func parseNftables(text string) []ruleset {
+	var all []ruleset
+	for _, table := range nftTable.FindAllStringSubmatch(text, -1) {
+		input := nftInput.FindStringSubmatch(table[0])
+		// This chain is iptables' own, and is read through iptables.
+		if input == nil || table[1] == "ip filter" && input[1] == "INPUT" {
+			continue
+		}
+		rules := ruleset{closedByDefault: nftClosed.MatchString(input[0]), remedy: func(closed []Range) string {
+			if table[1] == "inet firewalld" {
+				return "firewall-cmd --permanent --add-port=" + join(closed, "-", "/tcp --add-port=") + "/tcp && firewall-cmd --reload"
+			}
+			return fmt.Sprintf("nft insert rule %s %s tcp dport '{ %s }' accept", table[1], input[1], join(closed, "-", ", "))
+		}}
+		for _, match := range slices.Concat(nftAccept.FindAllStringSubmatch(table[0], -1), nftDeny.FindAllStringSubmatch(input[0], -1)) {
+			rules.note(match[1], match[2])
+		}
+		all = append(all, rules)
+	}
+	return all
+}

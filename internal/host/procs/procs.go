@@ -1,0 +1,98 @@
+// Package procs lists running processes with their units, ports and memory.
+package procs
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+)
+
+// Process is one running process. It may be gone by the time it is used, and
+// then has no name, memory or ports.
+type Process struct {
+	PID  int
+	Unit string // the systemd service that it belongs to, or ""
+	proc procfs.Proc
+}
+
+// All lists every process.
+func All() ([]Process, error) {
+	found, err := procfs.AllProcs()
+	all := make([]Process, len(found))
+	for i, proc := range found {
+		all[i] = Process{PID: proc.PID, proc: proc}
+		groups, _ := proc.Cgroups()
+		for _, group := range groups {
+			if name := path.Base(group.Path); strings.HasSuffix(name, ".service") {
+				all[i].Unit = name
+			}
+		}
+	}
+	return all, err
+}
+
+// OfUnit lists the processes of one service.
+func OfUnit(unit string) ([]Process, error) {
+	all, err := All()
+	return slices.DeleteFunc(all, func(p Process) bool { return p.Unit != unit }), err
+}
+
+// Name returns the name of the program.
+func (p Process) Name() string {
+	name, _ := p.proc.Comm()
+	return name
+}
+
+// Title returns the command line, which daemons rewrite to show their state.
+func (p Process) Title() string {
+	words, _ := p.proc.CmdLine()
+	return strings.TrimSpace(strings.Join(words, " "))
+}
+
+// Memory returns the bytes in use, with shared pages split among their users.
+func (p Process) Memory() uint64 {
+	rollup, _ := p.proc.ProcSMapsRollup()
+	return rollup.Pss
+}
+
+// Outdated reports whether an upgrade has replaced the program or one of its libraries.
+func (p Process) Outdated() bool {
+	mappings, _ := p.proc.ProcMaps()
+	return slices.ContainsFunc(mappings, func(m *procfs.ProcMap) bool {
+		return strings.HasPrefix(m.Pathname, "/usr/") && strings.HasSuffix(m.Pathname, " (deleted)")
+	})
+}
+
+// Listeners returns the processes that listen on each TCP port. A port whose
+// holder is out of sight, as in another container, has an empty list.
+func Listeners(all []Process) (map[int][]Process, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return nil, err
+	}
+	v4, err := proc.NetTCP() //nolint:staticcheck // the replacement needs netlink and is no simpler
+	if err != nil {
+		return nil, err
+	}
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // as above; the file is absent where IPv6 is off
+	const listening = 0x0A
+	portOf, holders := map[string]int{}, map[int][]Process{}
+	for _, socket := range slices.Concat(v4, v6) {
+		if socket.St == listening {
+			portOf[fmt.Sprintf("socket:[%d]", socket.Inode)] = int(socket.LocalPort)
+			holders[int(socket.LocalPort)] = nil
+		}
+	}
+	for _, process := range all {
+		targets, _ := process.proc.FileDescriptorTargets()
+		for _, target := range targets {
+			if port, ok := portOf[target]; ok {
+				holders[port] = append(holders[port], process)
+			}
+		}
+	}
+	return holders, nil
+}

@@ -1,0 +1,50 @@
+// Package textfile reads small files as people's editors save them.
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxBytes = 1 << 20
+
+// Read returns a file's text. The path may be a pipe.
+func Read(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := Decode(file)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// Decode drops a byte order mark, converts UTF-16, and ends every line with LF alone.
+func Decode(r io.Reader) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(raw) > maxBytes {
+		return "", errors.New("it is larger than the limit of 1 MB")
+	}
+	raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil || bytes.IndexByte(raw, 0) >= 0 {
+		return "", errors.New("it is not text in UTF-8 or UTF-16")
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw))
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text, nil
+}

@@ -1,0 +1,110 @@
+package services
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+	"lempctl/internal/host/procs"
+	"lempctl/vhost"
+)
+
+var (
+	nginxProblem  = regexp.MustCompile(`\[(?:emerg|alert|crit)\] (?:\d+#\d+: )?(.*)`)
+	nginxConflict = regexp.MustCompile(`conflicting server name "([^"]+)"`)
+)
+
+// CheckNginx has nginx test a generation together with the admin's own files.
+// None of those may claim one of the names, which nginx would only warn of.
+func CheckNginx(ctx context.Context, generation string, names []vhost.Domain) error {
+	// nginx finds includes beside its main file, so the test gets a copy of
+	// /etc/nginx, made of links, in which ours lead to the generation.
+	etc, ours := filepath.Dir(vhost.NginxMainFile), filepath.Join(generation, "nginx")
+	stage := filepath.Join(vhost.RunDir, "nginx-check")
+	links := map[string]string{}
+	entries, err := os.ReadDir(etc)
+	for _, entry := range entries {
+		links[entry.Name()] = filepath.Join(etc, entry.Name())
+	}
+	links["nginx.conf"], links["lempctl"] = filepath.Join(ours, "nginx.conf"), ours
+	err = errors.Join(err, os.RemoveAll(stage), os.Mkdir(stage, 0o700))
+	defer os.RemoveAll(stage)
+	for name, target := range links {
+		err = errors.Join(err, os.Symlink(target, filepath.Join(stage, name)))
+	}
+	if err != nil {
+		return err
+	}
+
+	realPaths := strings.NewReplacer(stage+"/lempctl/", ours+"/", stage+"/nginx.conf", ours+"/nginx.conf", stage, etc)
+	out, err := command.Run(ctx, "nginx", "-t", "-c", filepath.Join(stage, "nginx.conf"))
+	if err != nil {
+		return refusal("nginx", err, func(line string) string {
+			if match := nginxProblem.FindStringSubmatch(line); match != nil {
+				return realPaths.Replace(match[1])
+			}
+			return ""
+		})
+	}
+	for _, match := range nginxConflict.FindAllStringSubmatch(out, -1) {
+		if slices.Contains(names, vhost.Domain(match[1])) {
+			return fault.Input("one of your own nginx files already serves %s", match[1]).
+				Hint("find it with: grep -Rl %s /etc/nginx/conf.d /etc/nginx/sites-enabled %s", match[1], vhost.CustomDir)
+		}
+	}
+	return nil
+}
+
+// reloadNginx returns once the earlier workers accept no more connections.
+// They go on to finish the responses that they have begun.
+func (s *Systemd) reloadNginx(ctx context.Context) error {
+	const accepting = "nginx: worker process"
+	workers, err := procs.OfUnit(vhost.NginxUnit)
+	if err != nil {
+		return err
+	}
+	logStart := int64(0)
+	if info, err := os.Stat(nginxErrorLog); err == nil {
+		logStart = info.Size()
+	}
+	if err := s.run(ctx, "reload", s.conn.ReloadUnitContext, vhost.NginxUnit); err != nil {
+		return err
+	}
+	// A failed reload is silent, but for a line in the log.
+	reason := "its workers were not replaced"
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if !slices.ContainsFunc(workers, func(p procs.Process) bool { return p.Title() == accepting }) {
+			return nil
+		}
+		if logged := nginxEmergency(logStart); logged != "" {
+			reason = logged
+			break
+		}
+	}
+	return fault.New("nginx did not reload: %s", reason).Hint("see %s", nginxErrorLog)
+}
+
+const nginxErrorLog = "/var/log/nginx/error.log"
+
+func nginxEmergency(from int64) string {
+	log, err := os.Open(nginxErrorLog)
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	added := make([]byte, 64<<10)
+	n, _ := log.ReadAt(added, from)
+	return pickLines(string(added[:n]), func(line string) string {
+		if match := nginxProblem.FindStringSubmatch(line); match != nil && strings.Contains(line, "[emerg]") {
+			return match[1]
+		}
+		return ""
+	})
+}

@@ -1,0 +1,132 @@
+// Package services drives the stack's daemons through systemd, and has each
+// check its own configuration.
+package services
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/dbus"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+)
+
+// MariaDB may replay its log before it reports that it is ready.
+const jobPatience = 15 * time.Minute
+
+// Systemd is a connection to the service manager.
+type Systemd struct{ conn *dbus.Conn }
+
+// Connect uses systemd's private socket, which needs root but no D-Bus daemon.
+func Connect(ctx context.Context) (*Systemd, error) {
+	conn, err := dbus.NewSystemdConnectionContext(context.WithoutCancel(ctx))
+	if err != nil {
+		return nil, fault.New("cannot reach systemd: %w", err).Hint("run lempctl as root on a server that boots with systemd")
+	}
+	return &Systemd{conn}, nil
+}
+
+// Close ends the connection.
+func (s *Systemd) Close() { s.conn.Close() }
+
+type jobFunc func(ctx context.Context, unit, mode string, result chan<- string) (int, error)
+
+// run waits for the job's result, since systemd answers as soon as it is queued.
+func (s *Systemd) run(ctx context.Context, verb string, queue jobFunc, unit string) error {
+	ctx, cancel := context.WithTimeout(ctx, jobPatience)
+	defer cancel()
+	began, result := time.Now(), make(chan string, 1)
+	if _, err := queue(ctx, unit, "replace", result); err != nil {
+		return fmt.Errorf("cannot %s %s: %w", verb, unit, err)
+	}
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for %s to %s: %w", unit, verb, context.Cause(ctx))
+	case outcome := <-result:
+		if outcome == "done" {
+			return nil
+		}
+		return fault.New("%s did not %s (%s)%s", unit, verb, outcome, journal(ctx, unit, began)).Hint("see: journalctl -u %s", unit)
+	}
+}
+
+func journal(ctx context.Context, unit string, since time.Time) string {
+	_, _ = command.Run(ctx, "journalctl", "--sync")
+	out, err := command.Run(ctx, "journalctl", "--quiet", "--no-pager", "--output=cat", "--lines=8",
+		"--unit="+unit, fmt.Sprintf("--since=@%d", since.Unix()))
+	if out = strings.TrimSpace(out); err != nil || out == "" {
+		return ""
+	}
+	return ":\n" + out
+}
+
+// Start starts a unit, even one that has just failed too often, and waits for it.
+func (s *Systemd) Start(ctx context.Context, unit string) error {
+	s.forgetFailure(ctx, unit)
+	return s.run(ctx, "start", s.conn.StartUnitContext, unit)
+}
+
+// Restart restarts or starts a unit and waits for it.
+func (s *Systemd) Restart(ctx context.Context, unit string) error {
+	s.forgetFailure(ctx, unit)
+	return s.run(ctx, "restart", s.conn.RestartUnitContext, unit)
+}
+
+// Stop stops a unit, if there is one of that name, and waits for it.
+func (s *Systemd) Stop(ctx context.Context, unit string) error {
+	if state, err := s.State(ctx, unit); err != nil || state == Inactive {
+		return err
+	}
+	defer s.forgetFailure(ctx, unit)
+	return s.run(ctx, "stop", s.conn.StopUnitContext, unit)
+}
+
+// forgetFailure fails only for a unit that is not loaded, and that has no failure.
+func (s *Systemd) forgetFailure(ctx context.Context, unit string) {
+	_ = s.conn.ResetFailedUnitContext(ctx, unit)
+}
+
+// ReadUnits has systemd read its unit files again.
+func (s *Systemd) ReadUnits(ctx context.Context) error { return s.conn.ReloadContext(ctx) }
+
+// Enabled reports whether the unit starts at boot.
+func (s *Systemd) Enabled(ctx context.Context, unit string) (bool, error) {
+	state, err := s.property(ctx, unit, "UnitFileState")
+	return state == "enabled", err
+}
+
+// Enable makes the units start at boot.
+func (s *Systemd) Enable(ctx context.Context, units ...string) error {
+	if _, _, err := s.conn.EnableUnitFilesContext(ctx, units, false, true); err != nil {
+		return fault.New("cannot enable %s: %w", strings.Join(units, ", "), err).Hint("if one is masked, undo that with systemctl unmask")
+	}
+	return s.ReadUnits(ctx)
+}
+
+// Disable stops the units that exist and keeps them from starting at boot.
+func (s *Systemd) Disable(ctx context.Context, units ...string) error {
+	for _, unit := range units {
+		if err := s.Stop(ctx, unit); err != nil {
+			return err
+		}
+		enabled, err := s.Enabled(ctx, unit)
+		if err == nil && enabled {
+			_, err = s.conn.DisableUnitFilesContext(ctx, []string{unit}, false)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot disable %s: %w", unit, err)
+		}
+	}
+	return nil
+}
+
+func (s *Systemd) property(ctx context.Context, unit, name string) (any, error) {
+	property, err := s.conn.GetUnitPropertyContext(ctx, unit, name)
+	if err != nil {
+		return nil, fmt.Errorf("asking systemd about %s: %w", unit, err)
+	}
+	return property.Value.Value(), nil
+}

@@ -1,0 +1,103 @@
+package vhost
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"lempctl/internal/fault"
+)
+
+// Config is everything that rendering depends on.
+type Config struct {
+	Server  Server
+	Host    Host
+	Sites   []HostedSite
+	FTPKeys KeySet
+	// FTPHashes holds the crypt(3) hash of each FTP login.
+	FTPHashes map[string]string
+	// Custom holds the admin's additions by CustomKind.Path.
+	Custom map[string]string
+}
+
+// Host holds facts about the machine.
+type Host struct {
+	Capacity
+	IPv6 bool
+	// PHPVersion is the host's default, such as 8.4.
+	PHPVersion string
+	// NginxHTTP2Directive is true from nginx 1.25.1, which replaced "listen ... http2".
+	NginxHTTP2Directive bool
+	// OtherNginxFiles holds the texts that nginx includes from conf.d and sites-enabled.
+	OtherNginxFiles []string
+}
+
+// HostedSite is a site with the resources that the host gave it.
+type HostedSite struct {
+	Site
+	UID  int // also the ID of its group
+	Keys KeySet
+	Pins []string
+}
+
+var (
+	phpVersion = regexp.MustCompile(`^\d+\.\d+$`)
+	// plainToken covers key set IDs, base64 and crypt(3) hashes.
+	plainToken = regexp.MustCompile(`^[A-Za-z0-9$./+=_-]+$`)
+)
+
+// CheckSites reports every name, login or account that two sites both claim.
+// The site that comes first is taken to be the holder.
+func CheckSites(sites []Site) error {
+	var problems []error
+	holders := map[string]Domain{}
+	claim := func(site Site, what, hint string) {
+		if holder, taken := holders[what]; taken {
+			problems = append(problems, fault.Input("%s already belongs to the site %s", what, holder).
+				Hint("%s", strings.ReplaceAll(hint, "HOLDER", string(holder))))
+			return
+		}
+		holders[what] = site.Domain
+	}
+	for _, site := range sites {
+		for _, name := range site.Names() {
+			claim(site, "the name "+string(name), "choose another name, or free this one with: lempctl editsite HOLDER")
+		}
+		for _, login := range site.FTPUsers {
+			claim(site, "the FTP login "+login, "choose another login, or free this one with: lempctl ftp del HOLDER "+login)
+		}
+		claim(site, "the Unix user "+site.Domain.User(), "give the site another domain, and add this one with --alias")
+	}
+	return errors.Join(problems...)
+}
+
+// check lets no text through to a template unless it is known to be inert there.
+func (c Config) check() error {
+	problems := []error{checkFields(serverSettings, c.Server), c.Server.checkTogether()}
+	if !phpVersion.MatchString(c.Host.PHPVersion) {
+		problems = append(problems, fault.New("%q is not a PHP version", c.Host.PHPVersion))
+	}
+	problems = append(problems, checkCustomCaddy(CustomCaddy.Path(""), c.Custom[CustomCaddy.Path("")], false))
+	tokens := []string{c.FTPKeys.Owner, c.FTPKeys.ID}
+	sites := make([]Site, len(c.Sites))
+	for i, site := range c.Sites {
+		sites[i] = site.Site
+		if domain, err := ParseDomain(string(site.Domain)); err != nil || domain != site.Domain {
+			problems = append(problems, fault.Input("%q is not a domain in its standard form", site.Domain))
+		}
+		custom := CustomCaddy.Path(site.Domain)
+		problems = append(problems, checkFields(siteSettings, site.Site), site.checkTogether(), checkCustomCaddy(custom, c.Custom[custom], true))
+		if site.HasTLS() {
+			tokens = append(append(tokens, site.Keys.Owner, site.Keys.ID), site.Pins...)
+		}
+		for _, login := range site.FTPUsers {
+			tokens = append(tokens, c.FTPHashes[login])
+		}
+	}
+	for _, token := range tokens {
+		if !plainToken.MatchString(token) {
+			problems = append(problems, fault.New("a key set, pin or password hash is missing or malformed"))
+		}
+	}
+	return errors.Join(append(problems, CheckSites(sites))...)
+}

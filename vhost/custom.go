@@ -1,0 +1,83 @@
+package vhost
+
+import (
+	"path"
+	"strings"
+
+	"lempctl/internal/fault"
+)
+
+// CustomKind is the file name of one kind of the admin's additions.
+type CustomKind string
+
+// The kinds of custom file.
+const (
+	CustomNginx CustomKind = "nginx.conf"
+	CustomCaddy CustomKind = "caddy.conf"
+	CustomPHP   CustomKind = "php.ini"
+)
+
+// CustomKinds returns every kind of custom file.
+func CustomKinds() []CustomKind { return []CustomKind{CustomNginx, CustomCaddy, CustomPHP} }
+
+// Path returns where the admin keeps this kind of file for a site, or for the
+// whole server if the domain is empty.
+func (k CustomKind) Path(site Domain) string { return path.Join(CustomDir, string(site), string(k)) }
+
+// checkCustomCaddy finds what Caddy would blame on another file or accept to
+// another site's harm: a brace that leaves the block it is imported into, and
+// a log directive, which would shift the numbers that tie error logs to sites.
+func checkCustomCaddy(file, text string, inSite bool) error {
+	var opened []int
+	for _, statement := range statements(text, false) {
+		switch {
+		case statement.end == '{':
+			opened = append(opened, statement.line)
+		case statement.end == '}' && len(opened) == 0:
+			return fault.Input("%s:%d: this } closes no block", file, statement.line).Hint("remove it")
+		case statement.end == '}':
+			opened = opened[:len(opened)-1]
+		}
+		if inSite && statement.name == "log" {
+			return fault.Input("%s:%d: a site's log is set by lempctl", file, statement.line).
+				Hint("remove the log directive; the site's logs are in %s/sites", LogDir)
+		}
+	}
+	if len(opened) > 0 {
+		return fault.Input("%s:%d: this { is never closed", file, opened[len(opened)-1]).Hint("add its }")
+	}
+	return nil
+}
+
+// nginxDirectives returns the directives that the texts set outside any block.
+func nginxDirectives(texts ...string) map[string]bool {
+	set := map[string]bool{}
+	for _, text := range texts {
+		depth := 0
+		for _, statement := range statements(text, true) {
+			switch statement.end {
+			case '{':
+				depth++
+			case '}':
+				depth--
+			default:
+				set[statement.name] = set[statement.name] || depth == 0
+			}
+		}
+	}
+	return set
+}
+
+// blank reports whether a custom file has nothing but comments.
+func blank(kind CustomKind, text string) bool {
+	comment := "#"
+	if kind == CustomPHP {
+		comment = ";"
+	}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, comment) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,48 @@
+package vhost
+
+// File is one file of a generation.
+type File struct {
+	Path    string // within the generation
+	Content []byte
+	// Secret files are kept out of diffs.
+	Secret bool
+	// Source is the admin's file that this is a copy of, if any.
+	Source string
+	// Place is where the system looks for the file, if outside the generation.
+	Place Place
+	// Effects are due whenever the file is added, changed or removed.
+	Effects []Effect
+}
+
+// Place is a path outside the generation. It is a link through CurrentDir,
+// and so switches with the generation, unless Copy is set: "systemctl disable"
+// deletes a unit that is a link.
+type Place struct {
+	Path string `json:"path"`
+	Copy bool   `json:"copy,omitempty"`
+}
+
+// Effect is work that brings the running system in line with a changed file.
+type Effect struct {
+	Action Action `json:"action"`
+	Target string `json:"target,omitempty"`
+}
+
+// Action is a kind of effect.
+type Action string
+
+// The actions, with what their targets are.
+const (
+	ReloadSystemd Action = "reload-systemd"
+	ReloadServer  Action = "reload"      // a WebServer
+	RestartUnit   Action = "restart"     // a unit, if it is running
+	RestartPHP    Action = "restart-php" // a Domain
+	VerifySite    Action = "verify"      // a Domain
+)
+
+// Rendering is a whole generation's configuration.
+type Rendering struct {
+	Files []File
+	// Hashes holds what each web server answers at its ProbeSocket once it runs these files.
+	Hashes map[WebServer]string
+}

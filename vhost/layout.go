@@ -1,0 +1,79 @@
+package vhost
+
+import "path"
+
+// Where things are on a server.
+const (
+	EtcDir     = "/etc/lempctl"
+	CurrentDir = EtcDir + "/current" // a link to the live generation
+	CustomDir  = EtcDir + "/custom"
+	CertsDir   = EtcDir + "/certs" // links to the live key sets
+	KeysDir    = EtcDir + "/keys"
+	LogDir     = "/var/log/lempctl"
+	DataDir    = "/var/lib/lempctl"
+	RunDir     = "/run/lempctl" // closed to all but root and the web servers
+
+	NginxMainFile = "/etc/nginx/nginx.conf"
+	unitDir       = "/etc/systemd/system"
+)
+
+// The systemd units that make up the stack.
+const (
+	NginxUnit     = "nginx.service"
+	CaddyUnit     = "caddy.service"
+	MariaDBUnit   = "mariadb.service"
+	FTPUnit       = "pure-ftpd.service"
+	PHPTarget     = "lempctl-php.target"
+	SitesViewUnit = "run-lempctl-sites.mount"
+)
+
+// FTPKeyOwner stands where a domain does for the keys of the FTP server.
+// No domain is a single word.
+const FTPKeyOwner = "ftp"
+
+// Unit returns the server's systemd unit.
+func (w WebServer) Unit() string { return string(w) + ".service" }
+
+// ProbeSocket is where the running server reports a hash of its configuration.
+func (w WebServer) ProbeSocket() string { return path.Join(RunDir, string(w), "probe.sock") }
+
+// SiteDir returns the folder that holds a site's public, private, log and backup.
+func (s Server) SiteDir(d Domain) string { return path.Join(s.SitesRoot, string(d)) }
+
+// WebRoot returns the folder that a site serves.
+func (s Server) WebRoot(site Site) string { return path.Join(s.SiteDir(site.Domain), site.Docroot) }
+
+// LogDir returns the folder of the site's logs.
+func (d Domain) LogDir() string { return path.Join(LogDir, "sites", string(d)) }
+
+// DataDir returns the folder of the site's PHP sessions and unfinished uploads.
+func (d Domain) DataDir() string { return path.Join(DataDir, d.User()) }
+
+// PHPService returns the unit of the site's PHP-FPM.
+func (d Domain) PHPService() string { return "lempctl-php@" + d.User() + ".service" }
+
+// PHPSocket returns the unit that starts the site's PHP-FPM on its first request.
+func (d Domain) PHPSocket() string { return "lempctl-php@" + d.User() + ".socket" }
+
+// PHPDir returns the folder of the site's PHP configuration within a generation.
+func (d Domain) PHPDir() string { return path.Join("php", d.User()) }
+
+// ConfigFile returns the site's vhost within a generation.
+func (d Domain) ConfigFile(server WebServer) string {
+	return path.Join(string(server), "sites", string(d)+".conf")
+}
+
+// KeySet names one immutable folder of keys and certificates.
+type KeySet struct {
+	Owner string // a domain, or FTPKeyOwner
+	ID    string
+}
+
+// Dir returns the folder.
+func (k KeySet) Dir() string { return path.Join(KeysDir, k.Owner, k.ID) }
+
+// CertFile returns the path of the certificate and its chain.
+func (k KeySet) CertFile() string { return path.Join(k.Dir(), k.Owner+".crt") }
+
+// KeyFile returns the path of the private key.
+func (k KeySet) KeyFile() string { return path.Join(k.Dir(), k.Owner+".key") }

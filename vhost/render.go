@@ -1,0 +1,152 @@
+package vhost
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"lempctl/templates"
+)
+
+// Render turns a configuration into files. The same configuration always gives
+// the same bytes, and no file names the generation that it is written to.
+func Render(config Config) (Rendering, error) {
+	if err := config.check(); err != nil {
+		return Rendering{}, err
+	}
+	r := &renderer{view: newServerView(config), hashes: map[WebServer]string{}}
+	r.nginx()
+	r.caddy()
+	r.php()
+	r.ftp()
+	r.system()
+	slices.SortFunc(r.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return Rendering{Files: r.files, Hashes: r.hashes}, r.err
+}
+
+// Placeholder returns the page that a new site shows until it has content.
+func Placeholder(site Site) ([]byte, error) { return templates.Execute("site/index.html", site) }
+
+type renderer struct {
+	view   *serverView
+	files  []File
+	hashes map[WebServer]string
+	err    error
+}
+
+// add renders a template into file. A file with no Path takes the template's.
+func (r *renderer) add(template string, data any, file File, effects ...Effect) {
+	content, err := templates.Execute(template, data)
+	r.err = errors.Join(r.err, err)
+	if file.Path == "" {
+		file.Path = template
+	}
+	file.Content, file.Effects = content, effects
+	r.files = append(r.files, file)
+}
+
+// addCustom copies one of the admin's files in, line for line, if there is one.
+func (r *renderer) addCustom(kind CustomKind, site Domain, to string, effects ...Effect) {
+	if r.view.hasCustom(kind, site) {
+		source := kind.Path(site)
+		r.files = append(r.files, File{Path: to, Content: []byte(r.view.Custom[source]), Secret: true, Source: source, Effects: effects})
+	}
+}
+
+// addVhosts adds what a web server has for each site, and the admin's additions to it.
+func (r *renderer) addVhosts(server WebServer, kind CustomKind) {
+	reload := Effect{ReloadServer, string(server)}
+	r.addCustom(kind, "", path.Join(string(server), "custom.conf"), reload)
+	for _, site := range r.view.Sites {
+		verify := Effect{VerifySite, string(site.Domain)}
+		if site.On(server) {
+			r.addCustom(kind, site.Domain, path.Join(string(server), "custom", string(site.Domain)+".conf"), reload, verify)
+		}
+		// nginx also stands behind Caddy, so it has a file for every site.
+		if site.On(server) || server == Nginx {
+			r.add(string(server)+"/vhost.conf", site, File{Path: site.Domain.ConfigFile(server)}, reload, verify)
+		}
+	}
+}
+
+// addProbe comes after all of a server's other files, since it reports their hash.
+func (r *renderer) addProbe(server WebServer) {
+	reload := Effect{ReloadServer, string(server)}
+	hash := sha256.New()
+	for _, file := range r.files {
+		if slices.Contains(file.Effects, reload) {
+			_, _ = fmt.Fprintf(hash, "%s %d\n%s", file.Path, len(file.Content), file.Content)
+		}
+	}
+	r.hashes[server] = hex.EncodeToString(hash.Sum(nil)[:16])
+	r.add(string(server)+"/probe.conf", map[string]string{"Socket": server.ProbeSocket(), "Hash": r.hashes[server]}, File{}, reload)
+}
+
+func (r *renderer) nginx() {
+	reload := Effect{ReloadServer, string(Nginx)}
+	r.add("nginx/nginx.conf", r.view, File{Place: Place{Path: NginxMainFile}}, reload)
+	for _, shared := range []string{"http", "site", "headers", "static", "php", "fastcgi"} {
+		r.add("nginx/"+shared+".conf", r.view, File{}, reload)
+	}
+	r.addVhosts(Nginx, CustomNginx)
+	r.addProbe(Nginx)
+	r.add("systemd/nginx.conf", r.view, dropIn(NginxUnit), reloadSystemd)
+}
+
+func (r *renderer) caddy() {
+	reload := Effect{ReloadServer, string(Caddy)}
+	r.add("caddy/Caddyfile", r.view, File{}, reload)
+	r.add("caddy/snippets.conf", r.view, File{}, reload)
+	r.addVhosts(Caddy, CustomCaddy)
+	r.addProbe(Caddy)
+	r.add("systemd/caddy.conf", r.view, dropIn(CaddyUnit), reloadSystemd, Effect{RestartUnit, CaddyUnit})
+	r.add("systemd/"+SitesViewUnit, r.view, unit(SitesViewUnit), reloadSystemd, Effect{RestartUnit, SitesViewUnit})
+}
+
+func (r *renderer) php() {
+	restartAll := []Effect{reloadSystemd}
+	for _, site := range r.view.PHPSites() {
+		restart := Effect{RestartPHP, string(site.Domain)}
+		restartAll = append(restartAll, restart)
+		dir := site.Domain.PHPDir()
+		r.add("php/php-fpm.conf", site, File{Path: dir + "/php-fpm.conf"}, restart)
+		r.add("php/lempctl.ini", site, File{Path: dir + "/1-lempctl.ini"}, restart)
+		r.addCustom(CustomPHP, "", dir+"/2-server.ini", restart)
+		r.addCustom(CustomPHP, site.Domain, dir+"/3-site.ini", restart)
+		siteUnit := dropIn(site.Domain.PHPService())
+		siteUnit.Path = "systemd/sites/" + site.Domain.User() + ".conf"
+		r.add("systemd/php-site.conf", site, siteUnit, reloadSystemd, restart)
+	}
+	r.add("systemd/lempctl-php@.service", r.view, unit("lempctl-php@.service"), restartAll...)
+	r.add("systemd/lempctl-php@.socket", r.view, unit("lempctl-php@.socket"), reloadSystemd)
+	r.add("systemd/lempctl.slice", r.view, unit("lempctl.slice"), reloadSystemd)
+	r.add("systemd/"+PHPTarget, r.view, enabledUnit(PHPTarget), reloadSystemd)
+	r.add("systemd/php-sockets.conf", r.view, dropIn(PHPTarget), reloadSystemd)
+}
+
+func (r *renderer) ftp() {
+	restart := Effect{RestartUnit, FTPUnit}
+	r.add("ftp/pure-ftpd.conf", r.view, File{}, restart)
+	r.add("ftp/pureftpd.passwd", r.view, File{Secret: true})
+	r.add("systemd/"+FTPUnit, r.view, enabledUnit(FTPUnit), reloadSystemd, restart)
+}
+
+func (r *renderer) system() {
+	r.add("system/mariadb.cnf", r.view, File{Place: Place{Path: "/etc/mysql/mariadb.conf.d/60-lempctl.cnf"}}, Effect{RestartUnit, MariaDBUnit})
+	r.add("system/logrotate.conf", r.view, File{Place: Place{Path: "/etc/logrotate.d/lempctl"}})
+	r.add("system/tmpfiles.conf", r.view, File{Place: Place{Path: "/etc/tmpfiles.d/lempctl.conf"}})
+}
+
+var reloadSystemd = Effect{Action: ReloadSystemd}
+
+func unit(name string) File { return File{Place: Place{Path: path.Join(unitDir, name)}} }
+
+func enabledUnit(name string) File {
+	return File{Place: Place{Path: path.Join(unitDir, name), Copy: true}}
+}
+
+func dropIn(name string) File { return unit(name + ".d/lempctl.conf") }

@@ -1,0 +1,149 @@
+package vhost
+
+import (
+	"errors"
+	"net/netip"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lempctl/internal/fault"
+)
+
+// The ports that are not settings.
+const (
+	HTTPPort    = 80
+	HTTPSPort   = 443
+	FTPPort     = 21
+	MariaDBPort = 3306
+	// The passive range lies below the ports that Linux hands to outgoing connections.
+	FTPPassiveFirst = 30001
+	FTPPassiveLast  = 30999
+)
+
+// Server is what the admin asked of the whole server. ServerSettings describes the fields.
+type Server struct {
+	CaddyHTTPPort  int
+	CaddyHTTPSPort int
+	SitesRoot      string
+	PublicAddress  string
+}
+
+// NewServer returns a server with every setting at its default.
+func NewServer() Server { return withDefaults(serverSettings, Server{}) }
+
+// With returns the server with the changes made, or all that is wrong with them.
+func (s Server) With(changes Changes) (Server, error) {
+	err := apply(serverSettings, &s, changes)
+	return s, errors.Join(err, s.checkTogether())
+}
+
+func (s Server) checkTogether() error {
+	if s.CaddyHTTPPort == s.CaddyHTTPSPort {
+		return fault.Input("Caddy's HTTP and HTTPS ports are both %d", s.CaddyHTTPPort).Hint("give two different ports")
+	}
+	return nil
+}
+
+// ServerSettings returns the definitions of the server's settings.
+func ServerSettings() []Setting[Server] { return slices.Clone(serverSettings) }
+
+var serverSettings = []Setting[Server]{
+	single(Setting[Server]{
+		Key: "caddy-http-port", Placeholder: "PORT", Default: "8888",
+		Help: "Caddy's port for HTTP",
+	}, func(s *Server) *int { return &s.CaddyHTTPPort }, parseCaddyPort),
+	single(Setting[Server]{
+		Key: "caddy-https-port", Placeholder: "PORT", Default: "448",
+		Help: "Caddy's port for HTTPS",
+	}, func(s *Server) *int { return &s.CaddyHTTPSPort }, parseCaddyPort),
+	single(Setting[Server]{
+		Key: "sites-root", Placeholder: "FOLDER", Default: "/home/nginx/domains",
+		Help: "the folder that holds the sites",
+	}, func(s *Server) *string { return &s.SitesRoot }, parseSitesRoot),
+	single(Setting[Server]{
+		Key: "public-address", Placeholder: "ADDRESS",
+		Help: "the IPv4 address or name that FTP clients reach a server behind NAT by",
+	}, func(s *Server) *string { return &s.PublicAddress }, parsePublicAddress),
+}
+
+func parseCaddyPort(text string) (int, error) {
+	port, err := strconv.Atoi(text)
+	if err != nil || port < 1 || port > 65535 {
+		return 0, fault.Input("%q is not a port", text).Hint("give a number from 1 to 65535")
+	}
+	if slices.Contains([]int{HTTPPort, HTTPSPort, FTPPort, MariaDBPort}, port) || port >= FTPPassiveFirst && port <= FTPPassiveLast {
+		return 0, fault.Input("port %d belongs to nginx, MariaDB or FTP", port).
+			Hint("avoid %d, %d, %d, %d and %d to %d", FTPPort, HTTPPort, HTTPSPort, MariaDBPort, FTPPassiveFirst, FTPPassiveLast)
+	}
+	return port, nil
+}
+
+// systemFolders are hidden or replaced inside the services' sandboxes, or emptied at boot.
+var systemFolders = []string{
+	"/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/root", "/run", "/sbin", "/sys", "/tmp", "/usr",
+	"/var/lib", "/var/lock", "/var/log", "/var/run", "/var/tmp",
+}
+
+func parseSitesRoot(text string) (string, error) {
+	root := path.Clean(text)
+	if !plainPath.MatchString(root) {
+		return "", fault.Input("%q is not a plainly named absolute folder", text).
+			Hint("write it like /srv/sites, with letters, digits, dots, hyphens and underscores")
+	}
+	for _, folder := range systemFolders {
+		if strings.HasPrefix(root+"/", folder+"/") || strings.HasPrefix(folder, root+"/") {
+			return "", fault.Input("%s overlaps the system's %s", root, folder).Hint("choose a folder such as /srv/sites")
+		}
+	}
+	return root, nil
+}
+
+func parsePublicAddress(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	if address, err := netip.ParseAddr(text); err == nil && address.Is4() && !address.IsUnspecified() {
+		return address.String(), nil
+	}
+	if name, err := ParseDomain(text); err == nil {
+		return string(name), nil
+	}
+	return "", fault.Input("%q is neither an IPv4 address nor a host name", text).
+		Hint("write it like 203.0.113.10; FTP over IPv6 needs no public address")
+}
+
+// Endpoint is one port of one web server.
+type Endpoint struct {
+	Server WebServer
+	TLS    bool
+	Port   int
+}
+
+// URL returns the address of a name's front page at the endpoint.
+func (e Endpoint) URL(name Domain) string {
+	scheme, port := "http", ":"+strconv.Itoa(e.Port)
+	if e.TLS {
+		scheme = "https"
+	}
+	if e.Server == Nginx {
+		port = ""
+	}
+	return scheme + "://" + string(name) + port + "/"
+}
+
+// Endpoints returns the ports of both web servers.
+func (s Server) Endpoints() []Endpoint {
+	return []Endpoint{
+		{Nginx, false, HTTPPort}, {Nginx, true, HTTPSPort},
+		{Caddy, false, s.CaddyHTTPPort}, {Caddy, true, s.CaddyHTTPSPort},
+	}
+}
+
+// EndpointsOf returns those that serve the site.
+func (s Server) EndpointsOf(site Site) []Endpoint {
+	return slices.DeleteFunc(s.Endpoints(), func(e Endpoint) bool {
+		return !site.On(e.Server) || e.TLS && !site.HasTLS()
+	})
+}

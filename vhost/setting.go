@@ -1,0 +1,189 @@
+package vhost
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lempctl/internal/fault"
+)
+
+// Kind is the shape of a setting's value.
+type Kind int
+
+// The kinds of setting.
+const (
+	Single Kind = iota // one value
+	Switch             // yes or no
+	List               // any number of values, repeated or separated by commas
+)
+
+// Setting is the one definition of a setting of T. Its flag, its key in
+// stored state, its default, its check and its help all come from here.
+type Setting[T any] struct {
+	Key         string
+	Short       string // the one-letter flag, if any
+	Kind        Kind
+	Placeholder string // what help calls the value
+	Help        string
+	Default     string // as a user would type it; "" is the zero value
+
+	adds      bool           // given values join the present ones
+	defaultOf func(T) string // replaces Default where it depends on T
+	parse     func(*T, []string) error
+	format    func(T) []string
+}
+
+// Values returns the setting's value in t, in its standard spelling.
+func (s Setting[T]) Values(t T) []string { return s.format(t) }
+
+func (s Setting[T]) set(t *T, values []string) error {
+	if err := s.parse(t, values); err != nil {
+		return fmt.Errorf("--%s: %w", s.Key, err)
+	}
+	return nil
+}
+
+func (s Setting[T]) reset(t *T) error {
+	if s.defaultOf != nil {
+		return s.set(t, []string{s.defaultOf(*t)})
+	}
+	return s.set(t, []string{s.Default})
+}
+
+// Changes are settings as a user gave them, by key.
+type Changes struct {
+	Set   map[string][]string
+	Unset []string
+}
+
+// apply reports every bad value, not only the first.
+func apply[T any](settings []Setting[T], t *T, changes Changes) error {
+	var problems []error
+	keys := make([]string, len(settings))
+	for i, s := range settings {
+		keys[i] = s.Key
+		values, given := changes.Set[s.Key]
+		switch unset := slices.Contains(changes.Unset, s.Key); {
+		case given && unset:
+			problems = append(problems, fault.Input("--%s is both set and unset", s.Key).Hint("leave one of them out"))
+		case given && s.adds:
+			problems = append(problems, s.set(t, slices.Concat(s.format(*t), values)))
+		case given:
+			problems = append(problems, s.set(t, values))
+		case unset:
+			problems = append(problems, s.reset(t))
+		}
+	}
+	for _, key := range slices.Concat(slices.Sorted(maps.Keys(changes.Set)), changes.Unset) {
+		if !slices.Contains(keys, key) {
+			problems = append(problems, fault.Input("there is no setting %q", key).Hint("the settings are %s", strings.Join(keys, ", ")))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func withDefaults[T any](settings []Setting[T], t T) T {
+	for _, s := range settings {
+		if err := s.reset(&t); err != nil {
+			panic(err) // a default is a constant of this package
+		}
+	}
+	return t
+}
+
+// checkFields holds values that were assigned directly to the rules for typed ones.
+func checkFields[T any](settings []Setting[T], t T) error {
+	var problems []error
+	for _, s := range settings {
+		reread := t
+		err := s.set(&reread, s.format(t))
+		if err == nil && !slices.Equal(s.format(reread), s.format(t)) {
+			err = fault.Input("--%s: %q is not in its standard form", s.Key, s.format(t)).Hint("use %q", s.format(reread))
+		}
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+func single[T, V any](s Setting[T], field func(*T) *V, parse func(string) (V, error)) Setting[T] {
+	s.format = func(t T) []string { return []string{fmt.Sprint(*field(&t))} }
+	s.parse = func(t *T, values []string) error {
+		if len(values) != 1 {
+			return fault.Input("it takes one value and has %d", len(values)).Hint("give it once")
+		}
+		value, err := parse(strings.TrimSpace(values[0]))
+		if err == nil {
+			*field(t) = value
+		}
+		return err
+	}
+	return s
+}
+
+func toggle[T any](s Setting[T], field func(*T) *bool) Setting[T] {
+	s.Kind = Switch
+	if s.Default == "" {
+		s.Default = strconv.FormatBool(false)
+	}
+	return single(s, field, ParseSwitch)
+}
+
+// list keeps its values sorted and distinct, so that order never counts as a change.
+func list[T any, V ~string](s Setting[T], field func(*T) *[]V, parse func(string) (V, error)) Setting[T] {
+	s.Kind = List
+	s.format = func(t T) []string { return asStrings(*field(&t)) }
+	s.parse = func(t *T, values []string) error {
+		var parsed []V
+		for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+			if item = strings.TrimSpace(item); item == "" {
+				continue
+			}
+			value, err := parse(item)
+			if err != nil {
+				return err
+			}
+			parsed = append(parsed, value)
+		}
+		slices.Sort(parsed)
+		*field(t) = slices.Compact(parsed)
+		return nil
+	}
+	return s
+}
+
+// ParseSwitch reads yes or no in any of the usual spellings.
+func ParseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "y", "on", "1":
+		return true, nil
+	case "false", "no", "n", "off", "0":
+		return false, nil
+	}
+	return false, fault.Input("%q is neither yes nor no", text).Hint("use yes or no")
+}
+
+// oneOf accepts the choices and their other spellings, in any letter case.
+func oneOf[V ~string](choices []V, spellings map[string]V) func(string) (V, error) {
+	return func(text string) (V, error) {
+		lower := strings.ToLower(text)
+		if slices.Contains(choices, V(lower)) {
+			return V(lower), nil
+		}
+		if choice, ok := spellings[lower]; ok {
+			return choice, nil
+		}
+		return "", fault.Input("%q is not one of the choices", text).Hint("use one of %s", strings.Join(asStrings(choices), ", "))
+	}
+}
+
+func asStrings[V ~string](values []V) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return texts
+}

@@ -1,0 +1,125 @@
+package vhost
+
+import (
+	"errors"
+	"slices"
+
+	"lempctl/internal/fault"
+)
+
+// SiteType says what answers a site's requests.
+type SiteType string
+
+// The types of site.
+const (
+	TypePHP    SiteType = "php"
+	TypeStatic SiteType = "static"
+)
+
+// SSLMode says where a site's certificate comes from.
+type SSLMode string
+
+// The sources of certificates.
+const (
+	SSLSelfSigned SSLMode = "self-signed"
+	SSLNone       SSLMode = "none"
+)
+
+// KeyType is the algorithm and size of a private key.
+type KeyType string
+
+// The types of key.
+const (
+	P256    KeyType = "p256"
+	P384    KeyType = "p384"
+	RSA2048 KeyType = "rsa2048"
+	RSA3072 KeyType = "rsa3072"
+	RSA4096 KeyType = "rsa4096"
+)
+
+// WebServer is one of the two servers that can serve a site.
+type WebServer string
+
+// The web servers.
+const (
+	Nginx WebServer = "nginx"
+	Caddy WebServer = "caddy"
+)
+
+// Site is what the admin asked of one site. SiteSettings describes the fields.
+type Site struct {
+	Domain    Domain
+	Type      SiteType
+	Servers   []WebServer
+	Aliases   []Domain
+	WWW       bool
+	Docroot   string
+	SSL       SSLMode
+	KeyType   KeyType
+	HTTPSOnly bool
+	HSTS      bool
+	HPKP      bool
+	MaxUpload Size
+	FTPUsers  []string
+}
+
+// NewSite returns a site with every setting at its default.
+func NewSite(domain Domain) Site {
+	return withDefaults(siteSettings, Site{Domain: domain})
+}
+
+// With returns the site with the changes made, or all that is wrong with them.
+func (s Site) With(changes Changes) (Site, error) {
+	err := apply(siteSettings, &s, changes)
+	return s, errors.Join(err, s.checkTogether())
+}
+
+// Names returns every name that the site answers to, its domain first.
+func (s Site) Names() []Domain {
+	names := []Domain{s.Domain}
+	if s.WWW {
+		names = append(names, "www."+s.Domain)
+	}
+	for _, alias := range s.Aliases {
+		if !slices.Contains(names, alias) {
+			names = append(names, alias)
+		}
+	}
+	return names
+}
+
+// HasTLS reports whether the site is served over HTTPS.
+func (s Site) HasTLS() bool { return s.SSL != SSLNone }
+
+// HasPHP reports whether the site has a PHP-FPM of its own.
+func (s Site) HasPHP() bool { return s.Type == TypePHP }
+
+// On reports whether the server serves the site.
+func (s Site) On(server WebServer) bool { return slices.Contains(s.Servers, server) }
+
+// checkTogether finds settings that are each valid but do not go together.
+func (s Site) checkTogether() error {
+	var problems []error
+	if len(s.Domain) > maxSiteDomainLength {
+		problems = append(problems, fault.Input("the domain has %d characters and the limit for a site is %d", len(s.Domain), maxSiteDomainLength).
+			Hint("give the site a shorter domain, and add this one with --alias"))
+	}
+	if slices.Contains(CustomKinds(), CustomKind(s.Domain)) {
+		problems = append(problems, fault.Input("%s is the name of a file in %s", s.Domain, CustomDir).
+			Hint("give the site another domain, and add this one with --alias"))
+	}
+	if len(s.Servers) == 0 {
+		problems = append(problems, fault.Input("--servers: the list is empty").Hint("use nginx, caddy or nginx,caddy"))
+	}
+	needTLS := []struct {
+		key string
+		on  bool
+	}{{"https-only", s.HTTPSOnly}, {"hsts", s.HSTS}, {"hpkp", s.HPKP}}
+	for _, setting := range needTLS {
+		if setting.on && !s.HasTLS() {
+			problems = append(problems, fault.Input("--%s needs a certificate, and --ssl is none", setting.key).
+				Hint("use --ssl self-signed, or --%s=no", setting.key))
+		}
+	}
+	return errors.Join(problems...)
+}

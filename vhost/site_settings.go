@@ -1,0 +1,113 @@
+package vhost
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lempctl/internal/fault"
+)
+
+// SiteSettings returns the definitions of a site's settings.
+func SiteSettings() []Setting[Site] { return slices.Clone(siteSettings) }
+
+// Settings are applied in this order, so --https-only overrides what --ssl implies.
+var siteSettings = []Setting[Site]{
+	single(Setting[Site]{
+		Key: "type", Placeholder: "TYPE", Default: string(TypePHP),
+		Help: "php or static",
+	}, func(s *Site) *SiteType { return &s.Type }, oneOf([]SiteType{TypePHP, TypeStatic}, nil)),
+	list(Setting[Site]{
+		Key: "servers", Placeholder: "LIST", Default: "nginx,caddy",
+		Help: "the servers that serve the site: nginx, caddy or both",
+	}, func(s *Site) *[]WebServer { return &s.Servers }, oneOf([]WebServer{Nginx, Caddy}, nil)),
+	list(Setting[Site]{
+		Key: "alias", Placeholder: "NAME",
+		Help: "the site's other names; repeat the flag or use commas",
+	}, func(s *Site) *[]Domain { return &s.Aliases }, ParseDomain),
+	toggle(Setting[Site]{
+		Key: "www", Default: "yes for a registrable domain",
+		Help:      "also answer to www.DOMAIN",
+		defaultOf: func(s Site) string { return strconv.FormatBool(s.Domain.registrable()) },
+	}, func(s *Site) *bool { return &s.WWW }),
+	single(Setting[Site]{
+		Key: "docroot", Placeholder: "FOLDER", Default: "public",
+		Help: "the folder served: public or one below it",
+	}, func(s *Site) *string { return &s.Docroot }, parseDocroot),
+	sslSetting(),
+	single(Setting[Site]{
+		Key: "key-type", Placeholder: "TYPE", Default: string(P256),
+		Help: "p256, p384, rsa2048, rsa3072 or rsa4096",
+	}, func(s *Site) *KeyType { return &s.KeyType }, parseKeyType),
+	toggle(Setting[Site]{
+		Key: "https-only", Help: "redirect HTTP to HTTPS",
+	}, func(s *Site) *bool { return &s.HTTPSOnly }),
+	toggle(Setting[Site]{
+		Key: "hsts", Help: "tell browsers to use only HTTPS for a year",
+	}, func(s *Site) *bool { return &s.HSTS }),
+	toggle(Setting[Site]{
+		Key: "hpkp", Help: "send both pins in a Public-Key-Pins header",
+	}, func(s *Site) *bool { return &s.HPKP }),
+	single(Setting[Site]{
+		Key: "max-upload", Placeholder: "SIZE", Default: "64M",
+		Help: "the largest request body",
+	}, func(s *Site) *Size { return &s.MaxUpload }, parseSize),
+	list(Setting[Site]{
+		Key: "ftp-user", Short: "u", Placeholder: "NAME", adds: true,
+		Help: "create this FTP login",
+	}, func(s *Site) *[]string { return &s.FTPUsers }, ParseFTPUser),
+}
+
+// sslSetting also reads Centmin Mod's spellings, in which a final d asks for HTTPS by default.
+func sslSetting() Setting[Site] {
+	setting := single(Setting[Site]{
+		Key: "ssl", Short: "s", Placeholder: "MODE", Default: string(SSLSelfSigned),
+		Help: "the certificate: self-signed (y) or none (n); yd adds --https-only",
+	}, func(s *Site) *SSLMode { return &s.SSL }, oneOf([]SSLMode{SSLSelfSigned, SSLNone}, map[string]SSLMode{
+		"y": SSLSelfSigned, "yd": SSLSelfSigned, "yes": SSLSelfSigned, "n": SSLNone, "no": SSLNone,
+	}))
+	parseMode := setting.parse
+	setting.parse = func(s *Site, values []string) error {
+		err := parseMode(s, values)
+		if err == nil && strings.EqualFold(strings.TrimSpace(values[0]), "yd") {
+			s.HTTPSOnly = true
+		}
+		return err
+	}
+	return setting
+}
+
+var parseKeyType = oneOf([]KeyType{P256, P384, RSA2048, RSA3072, RSA4096}, map[string]KeyType{
+	"p-256": P256, "ec256": P256, "ec-256": P256, "ecdsa": P256,
+	"p-384": P384, "ec384": P384, "ec-384": P384,
+	"rsa": RSA2048, "rsa-2048": RSA2048, "rsa-3072": RSA3072, "rsa-4096": RSA4096,
+})
+
+var (
+	// plainPath needs no quoting in any file that is rendered.
+	plainPath = regexp.MustCompile(`^(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}){1,16}$`)
+	ftpUser   = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,31}$`)
+)
+
+func parseDocroot(text string) (string, error) {
+	folder := path.Clean(text)
+	if !strings.HasPrefix(folder+"/", "public/") || !plainPath.MatchString("/"+folder) {
+		return "", fault.Input("%q is not public or a plainly named folder below it", text).
+			Hint("write it like public/web, with letters, digits, dots, hyphens and underscores")
+	}
+	return folder, nil
+}
+
+// ParseFTPUser checks the name of an FTP login.
+func ParseFTPUser(name string) (string, error) {
+	if !ftpUser.MatchString(name) {
+		return "", fault.Input("%q is not a name for an FTP login", name).
+			Hint("use up to 32 letters, digits and . _ - @, beginning with a letter or a digit")
+	}
+	if lower := strings.ToLower(name); lower == "ftp" || lower == "anonymous" {
+		return "", fault.Input("%q means an anonymous login to FTP servers", name).Hint("choose another name")
+	}
+	return name, nil
+}

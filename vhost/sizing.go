@@ -1,0 +1,72 @@
+package vhost
+
+// Capacity is the part of a host that the stack is sized to.
+type Capacity struct {
+	Memory Size
+	CPUs   int
+}
+
+// sizing does not depend on the number of sites, so that adding one restarts
+// no other. What keeps many sites within the host is PHPTotal, the cap on all
+// of them together, and that an unvisited site has no process.
+type sizing struct {
+	BufferPool       Size
+	TableCaches      Size // each of Aria's and MyISAM's, which default to 128M
+	DatabaseClients  int
+	PHPTotal         Size
+	PHPWorkers       int // for each site
+	PHPRequestMemory Size
+	OpcacheMB        int // for each site; only the pages in use take memory
+}
+
+const (
+	systemMemory   = 160 * MB // the kernel, systemd, sshd, nginx and Caddy
+	databaseMemory = 64 * MB  // MariaDB without its caches
+	workerMemory   = 64 * MB  // a PHP worker that runs a typical application
+)
+
+func (c Capacity) sizing() sizing {
+	s := sizing{BufferPool: c.Memory / 4, TableCaches: 32 * MB, PHPRequestMemory: 256 * MB, OpcacheMB: 128}
+	if c.Memory < 1536*MB {
+		s = sizing{BufferPool: c.Memory / 8, TableCaches: 4 * MB, PHPRequestMemory: 128 * MB, OpcacheMB: 64}
+	}
+	s.BufferPool = max(s.BufferPool/(16*MB)*16*MB, 32*MB)
+	s.PHPTotal = max(c.Memory-systemMemory-databaseMemory-s.BufferPool-2*s.TableCaches, 96*MB)
+	s.PHPWorkers = max(min(int(s.PHPTotal/workerMemory), 8*c.CPUs), 2)
+	s.DatabaseClients = max(min(int(s.PHPTotal/workerMemory)*4, 1000), 50)
+	return s
+}
+
+// nginxLimits sizes the tables that nginx refuses to start without.
+type nginxLimits struct {
+	Connections, OpenFiles, NameBucket, NameTable int
+}
+
+func nginxLimitsFor(c Capacity, sites []HostedSite) nginxLimits {
+	longest, names := 0, 0
+	for _, site := range sites {
+		for _, name := range site.Names() {
+			longest, names = max(longest, len(name)), names+1
+		}
+	}
+	connections := 16384
+	if c.Memory < 1536*MB {
+		connections = 4096
+	}
+	return nginxLimits{
+		Connections: connections,
+		// A request holds a client and a file or upstream; each site holds two logs.
+		OpenFiles: powerOfTwo(2*connections + 2*len(sites)),
+		// A bucket has room for four of the longest names, with their pointers.
+		NameBucket: powerOfTwo(max(4*(longest+18), 256)),
+		NameTable:  powerOfTwo(max(8*names, 1024)),
+	}
+}
+
+func powerOfTwo(atLeast int) int {
+	n := 1
+	for n < atLeast {
+		n *= 2
+	}
+	return n
+}

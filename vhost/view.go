@@ -1,0 +1,111 @@
+package vhost
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// serverView is the data of the templates that are rendered once.
+type serverView struct {
+	Config
+	Sites       []*siteView // sorted by domain
+	Sizing      sizing
+	NginxLimits nginxLimits
+
+	adminsDirectives map[string]bool
+}
+
+// siteView is the data of the templates that are rendered for each site.
+type siteView struct {
+	HostedSite
+	All *serverView
+}
+
+func newServerView(config Config) *serverView {
+	v := &serverView{
+		Config:           config,
+		Sizing:           config.Host.sizing(),
+		NginxLimits:      nginxLimitsFor(config.Host.Capacity, config.Sites),
+		adminsDirectives: nginxDirectives(append(slices.Clone(config.Host.OtherNginxFiles), config.Custom[CustomNginx.Path("")])...),
+	}
+	for _, site := range config.Sites {
+		v.Sites = append(v.Sites, &siteView{site, v})
+	}
+	slices.SortFunc(v.Sites, func(a, b *siteView) int { return strings.Compare(string(a.Domain), string(b.Domain)) })
+	return v
+}
+
+func (v *serverView) sitesWhere(keep func(*siteView) bool) []*siteView {
+	return slices.DeleteFunc(slices.Clone(v.Sites), func(s *siteView) bool { return !keep(s) })
+}
+
+func (v *serverView) PHPSites() []*siteView { return v.sitesWhere((*siteView).HasPHP) }
+
+func (v *serverView) CaddySites() []*siteView {
+	return v.sitesWhere(func(s *siteView) bool { return s.On(Caddy) })
+}
+
+func (v *serverView) hasCustom(kind CustomKind, site Domain) bool {
+	return !blank(kind, v.Custom[kind.Path(site)])
+}
+
+func (v *serverView) HasCustom(kind CustomKind) bool { return v.hasCustom(kind, "") }
+
+// Default spells a directive of nginx's http block, unless one of the admin's
+// files sets it too, which nginx would refuse as a duplicate.
+func (v *serverView) Default(name string, value any) string {
+	if v.adminsDirectives[name] {
+		return "# " + name + " is set by one of your files"
+	}
+	return fmt.Sprintf("%s %v;", name, value)
+}
+
+func (v *serverView) PassivePorts() string { return fmt.Sprint(FTPPassiveFirst, " ", FTPPassiveLast) }
+
+// Paths that neither server serves. The patterns mean the same to PCRE and to RE2.
+const (
+	// hiddenPath is a file or folder that begins with a dot, other than /.well-known itself.
+	hiddenPath    = `/\.`
+	wellKnownPath = `^/\.well-known(/[^./][^/]*)*/?$`
+	// scriptPath splits a request for a PHP script into the script and its PATH_INFO.
+	scriptPath = `(?s)^(.+?\.php)(/.*)?$`
+	// leftoverPath is PHP source under another name, an editor's backup or a dump.
+	leftoverPath = `(?i)(\.(php[0-9]?|phps|phtml|phar)([^a-z0-9/][^/]*)?|\.(inc|bak|old|orig|save|sw[op]|sql)|~)$`
+)
+
+func (*serverView) HiddenPath() string    { return hiddenPath }
+func (*serverView) WellKnownPath() string { return wellKnownPath }
+func (*serverView) ScriptPath() string    { return scriptPath }
+func (*serverView) LeftoverPath() string  { return leftoverPath }
+
+func (s *siteView) Dir() string                    { return s.All.Server.SiteDir(s.Domain) }
+func (s *siteView) Root() string                   { return s.All.Server.WebRoot(s.Site) }
+func (s *siteView) Socket() string                 { return RunDir + "/php/" + s.Domain.User() + ".sock" }
+func (s *siteView) NameList() string               { return strings.Join(asStrings(s.Names()), " ") }
+func (s *siteView) MaxUploadBytes() int64          { return int64(s.MaxUpload) }
+func (s *siteView) HasCustom(kind CustomKind) bool { return s.All.hasCustom(kind, s.Domain) }
+
+// HSTSHeader leaves out includeSubDomains, since those may be other people's sites.
+func (*siteView) HSTSHeader() string { return "max-age=31536000" }
+
+// HPKPHeader has RFC 7469's suggested 60 days as its age.
+func (s *siteView) HPKPHeader() string {
+	var header strings.Builder
+	for _, pin := range s.Pins {
+		fmt.Fprintf(&header, `pin-sha256="%s"; `, pin)
+	}
+	return header.String() + "max-age=5184000"
+}
+
+// CaddyAddresses has no ports, so that logs follow a site through a forwarded one too.
+func (s *siteView) CaddyAddresses() string {
+	var addresses []string
+	for _, name := range s.Names() {
+		addresses = append(addresses, "http://"+string(name))
+		if s.HasTLS() {
+			addresses = append(addresses, "https://"+string(name))
+		}
+	}
+	return strings.Join(addresses, ", ")
+}
