@@ -4,6 +4,7 @@ package apt
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,11 +27,12 @@ func Installed(ctx context.Context, patterns ...string) (map[string]Package, err
 	return parse(out), nil
 }
 
+// With no cache files named, apt writes none.
+var noCache = []string{"-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "-o", "Dir::Log::Planner="}
+
 // Candidates returns the packages as apt would install them, as far as its lists know.
 func Candidates(ctx context.Context, names ...string) (map[string]Package, error) {
-	// With no cache files named, apt writes none.
-	out, err := command.Run(ctx, "apt-cache", slices.Concat(
-		[]string{"-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "show", "--no-all-versions"}, names)...)
+	out, err := command.Run(ctx, "apt-cache", slices.Concat(noCache, []string{"show", "--no-all-versions"}, names)...)
 	if _, unknown := errors.AsType[*command.Error](err); unknown {
 		err = nil
 	}
@@ -50,4 +52,16 @@ func parse(records string) map[string]Package {
 		}
 	}
 	return packages
+}
+
+var simulated = regexp.MustCompile(`(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)`)
+
+// Upgrades returns what installing the packages would bring, as "NAME to VERSION", by apt's present lists.
+func Upgrades(ctx context.Context, names []string) ([]string, error) {
+	out, err := command.Run(ctx, "apt-get", slices.Concat(noCache, []string{"--simulate"}, installArgs(names...))...)
+	var upgrades []string
+	for _, match := range simulated.FindAllStringSubmatch(out, -1) {
+		upgrades = append(upgrades, match[1]+" to "+match[2])
+	}
+	return upgrades, err
 }

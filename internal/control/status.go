@@ -1,0 +1,92 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"lempctl/internal/host/procs"
+	"lempctl/internal/provision"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+// Status describes one service.
+type Status struct {
+	Name  Service        `json:"name"`
+	State services.State `json:"state"`
+	// PID is 0 for PHP, unless one site's is asked for and is running.
+	PID           int    `json:"pid"`
+	Ports         []int  `json:"ports"`
+	MemoryBytes   uint64 `json:"memory_bytes"`
+	UptimeSeconds int64  `json:"uptime_seconds"`
+	Note          string `json:"note,omitempty"`
+}
+
+// Statuses describes the selected services.
+func Statuses(ctx context.Context, s *provision.Session, sel Selection) ([]Status, error) {
+	all, err := procs.All()
+	if err != nil {
+		return nil, err
+	}
+	var statuses []Status
+	for _, service := range sel.Services {
+		status := Status{Name: service, Ports: []int{}}
+		unit, err := s.Systemd.Status(ctx, units[service])
+		members := map[string]bool{units[service]: true}
+		if service == PHP && err == nil {
+			unit, status.Note, err = phpStatus(ctx, s, sel, unit)
+			for _, domain := range sel.phpSites(s) {
+				members[domain.PHPService()] = true
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		status.State, status.PID = unit.State, unit.PID
+		if !unit.Since.IsZero() {
+			status.UptimeSeconds = int64(time.Since(unit.Since).Seconds())
+		}
+		processes := slices.DeleteFunc(slices.Clone(all), func(p procs.Process) bool { return !members[p.Unit] })
+		for _, process := range processes {
+			status.MemoryBytes += process.Memory()
+		}
+		listeners, err := procs.Listeners(processes)
+		if err != nil {
+			return nil, err
+		}
+		for _, port := range slices.Sorted(maps.Keys(listeners)) {
+			// FTP's passive ports come and go with transfers.
+			if len(listeners[port]) > 0 && (service != FTP || port == vhost.FTPPort) {
+				status.Ports = append(status.Ports, port)
+			}
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
+}
+
+// phpStatus counts PHP as active where every site would get an answer, idle ones too.
+func phpStatus(ctx context.Context, s *provision.Session, sel Selection, target services.Status) (services.Status, string, error) {
+	status, domains, running := target, sel.phpSites(s), 0
+	for _, domain := range domains {
+		socket, err := s.Systemd.Status(ctx, domain.PHPSocket())
+		if err != nil || socket.State != services.Active {
+			return socket, fmt.Sprintf("%s for %s", socket.State, domain), err
+		}
+		service, err := s.Systemd.Status(ctx, domain.PHPService())
+		switch {
+		case err != nil || service.State == services.Failed:
+			return service, fmt.Sprintf("%s for %s", service.State, domain), err
+		case service.State == services.Active:
+			running++
+			socket = service
+		}
+		if sel.Site != "" {
+			status = socket
+		}
+	}
+	return status, fmt.Sprintf("%d running, %d idle", running, len(domains)-running), nil
+}

@@ -1,0 +1,60 @@
+package probe
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/textproto"
+	"time"
+
+	"lempctl/vhost"
+)
+
+// ErrBusy means that the FTP server has as many clients as it takes.
+var ErrBusy = errors.New("the FTP server is at its limit of clients")
+
+// FTP checks that the server presents the certificate and, if a user is given, lets that user in.
+func FTP(ctx context.Context, certificate *x509.Certificate, user, password string) error {
+	var conn net.Conn
+	err := settle(func() (err error) {
+		conn, err = dialLocal(ctx, vhost.FTPPort)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("FTP is not served: %w", err)
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(settlePatience)); err != nil {
+		return err
+	}
+	session := textproto.NewConn(conn)
+	say := func(expect int, line string) {
+		if err == nil {
+			err = session.PrintfLine("%s", line)
+		}
+		if err == nil {
+			_, _, err = session.ReadResponse(expect)
+		}
+	}
+	var greeting int
+	if greeting, _, err = session.ReadResponse(220); greeting == 421 {
+		return ErrBusy
+	}
+	say(234, "AUTH TLS")
+	if err == nil {
+		var secured net.Conn
+		secured, err = secure(ctx, conn, "", certificate)
+		session = textproto.NewConn(secured)
+	}
+	if user != "" {
+		say(331, "USER "+user)
+		say(230, "PASS "+password)
+	}
+	say(221, "QUIT")
+	if err != nil {
+		return fmt.Errorf("trying FTP as %q: %w", user, err)
+	}
+	return nil
+}

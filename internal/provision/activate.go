@@ -1,0 +1,134 @@
+package provision
+
+import (
+	"context"
+	"slices"
+
+	"lempctl/internal/probe"
+	"lempctl/internal/state"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+// StackUnits returns the units that start at boot, in an order to start them in.
+// Caddy comes before nginx, since on Debian's configuration it holds port 80.
+func StackUnits() []string {
+	return []string{vhost.MariaDBUnit, vhost.PHPTarget, vhost.CaddyUnit, vhost.NginxUnit, vhost.FTPUnit}
+}
+
+// activate brings the running daemons in line with the state that is live on the disk.
+func (s *Session) activate(ctx context.Context, work due, live state.State, hashes map[vhost.WebServer]string) error {
+	if work.has(vhost.ReloadSystemd, "") {
+		if err := s.Systemd.ReadUnits(ctx); err != nil {
+			return err
+		}
+	}
+	if work.has(vhost.RestartUnit, vhost.SitesViewUnit) {
+		if err := s.restartIfRunning(ctx, vhost.SitesViewUnit); err != nil {
+			return err
+		}
+	}
+	for _, unit := range StackUnits() {
+		var err error
+		if unit == vhost.PHPTarget {
+			err = s.activatePHP(ctx, work, live)
+		} else {
+			err = s.activateDaemon(ctx, work, unit, hashes)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !s.StartAll {
+		return nil
+	}
+	return s.enableAll(ctx)
+}
+
+func (s *Session) restartIfRunning(ctx context.Context, unit string) error {
+	if running, err := s.Systemd.State(ctx, unit); err != nil || running == services.Inactive {
+		return err
+	}
+	return s.Systemd.Restart(ctx, unit)
+}
+
+func (s *Session) activateDaemon(ctx context.Context, work due, unit string, hashes map[vhost.WebServer]string) error {
+	server := map[string]vhost.WebServer{vhost.NginxUnit: vhost.Nginx, vhost.CaddyUnit: vhost.Caddy}[unit]
+	restart, reload := work.has(vhost.RestartUnit, unit), work.has(vhost.ReloadServer, string(server))
+	running, err := s.Systemd.State(ctx, unit)
+	switch {
+	case err != nil:
+		return err
+	case running != services.Active && s.StartAll:
+		s.Report.Step("Starting %s", unit)
+		s.Did("start " + unit)
+		err = s.Systemd.Restart(ctx, unit)
+	case !restart && !reload:
+		return nil
+	case running == services.Inactive:
+		s.Report.Warn("%s is stopped, and takes up the change when it is started", unit)
+		return nil
+	case restart || running != services.Active:
+		s.Report.Step("Restarting %s", unit)
+		err = s.Systemd.Restart(ctx, unit)
+	default:
+		s.Report.Step("Reloading %s", server)
+		err = s.Systemd.Reload(ctx, server)
+	}
+	if hash, known := hashes[server]; known && err == nil {
+		return probe.Await(ctx, server, hash)
+	}
+	return err
+}
+
+func (s *Session) activatePHP(ctx context.Context, work due, live state.State) error {
+	target, err := s.Systemd.State(ctx, vhost.PHPTarget)
+	if err == nil && target != services.Active && s.StartAll {
+		s.Did("start " + vhost.PHPTarget)
+		target, err = services.Active, s.Systemd.Start(ctx, vhost.PHPTarget)
+	}
+	if err != nil {
+		return err
+	}
+	for _, site := range live.Sites {
+		domain := string(site.Domain)
+		if !site.HasPHP() || !s.StartAll && !work.has(startPHP, domain) && !work.touches(site.Domain) {
+			continue
+		}
+		socket, err := s.Systemd.State(ctx, site.Domain.PHPSocket())
+		switch {
+		case err != nil:
+		case socket == services.Active && work.has(vhost.RestartPHP, domain):
+			// Requests queue in the socket meanwhile.
+			err = s.restartIfRunning(ctx, site.Domain.PHPService())
+		case socket == services.Active:
+		case s.StartAll || socket == services.Failed || work.has(startPHP, domain) && target == services.Active:
+			s.Did("start " + site.Domain.PHPSocket())
+			err = s.Systemd.Start(ctx, site.Domain.PHPSocket())
+		default:
+			s.Report.Warn("PHP is stopped for %s; start it with: lempctl start php", domain)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) enableAll(ctx context.Context) error {
+	var err error
+	disabled := slices.DeleteFunc(StackUnits(), func(unit string) bool {
+		enabled, askErr := s.Systemd.Enabled(ctx, unit)
+		if askErr != nil {
+			err = askErr
+		}
+		return enabled
+	})
+	if err != nil || len(disabled) == 0 {
+		return err
+	}
+	for _, unit := range disabled {
+		s.Did("enable " + unit)
+	}
+	return s.Systemd.Enable(ctx, disabled...)
+}

@@ -1,0 +1,154 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"lempctl/internal/host/users"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// change is all that one Commit has to do.
+type change struct {
+	state.Plan
+	misplaced []vhost.File // missing from where the system looks for them
+	due       due
+	inherited due  // the part that a killed command left
+	durable   bool // whether due must outlive a kill
+
+	host     vhost.Host
+	hashes   map[vhost.WebServer]string
+	accounts users.Table
+}
+
+func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error) {
+	inherited, err := state.System.Due()
+	if err != nil {
+		return nil, err
+	}
+	c := &change{due: due{}, inherited: due{}}
+	c.inherited.add(inherited...)
+	c.due.add(slices.Concat(inherited, also)...)
+	if c.accounts, err = users.Read(); err != nil {
+		return nil, err
+	}
+	if c.host, err = hostFacts(ctx, s.Desired.Capacity, s.DryRun); err != nil {
+		return nil, err
+	}
+	if err := s.resolve(c); err != nil {
+		return nil, err
+	}
+	files, err := s.render(c)
+	if err != nil {
+		return nil, err
+	}
+	if c.Plan, err = state.Compare(s.Live, files); err != nil {
+		return nil, err
+	}
+
+	if len(inherited) > 0 {
+		s.Did("finish an interrupted command")
+	}
+	changed := map[string]bool{}
+	for _, file := range c.Changes {
+		s.Did(file.Verb + " " + file.Path)
+		changed[file.Path] = true
+		c.due.add(file.Effects...)
+		if file.Place.Path != "" {
+			c.due.add(vhost.Effect{Action: unplace, Target: file.Place.Path})
+		}
+		if file.Drifted && s.DryRun {
+			s.Report.Warn("%s/%s was edited by hand; a copy would be kept", vhost.CurrentDir, file.Path)
+		}
+	}
+	for _, file := range files {
+		if !state.System.InPlace(file) {
+			c.misplaced = append(c.misplaced, file)
+			c.due.add(file.Effects...)
+			if !changed[file.Path] {
+				s.Did("restore " + file.Place.Path)
+			}
+		}
+	}
+	c.durable = len(c.Changes)+len(c.misplaced) > 0
+	c.due.add(stateEffects(s.liveState(), s.Desired)...)
+	return c, nil
+}
+
+func (s *Session) liveState() state.State {
+	if s.Live == nil {
+		return state.New()
+	}
+	return s.Live.State
+}
+
+func (s *Session) render(c *change) ([]vhost.File, error) {
+	config := vhost.Config{
+		Server: s.Desired.Server, Host: c.host, FTPKeys: s.Desired.FTPKeys(),
+		FTPHashes: map[string]string{}, Custom: s.Desired.Custom,
+	}
+	for name, login := range s.Desired.Logins {
+		config.FTPHashes[name] = login.Hash
+	}
+	for _, site := range s.Desired.Sites {
+		hosted := vhost.HostedSite{Site: site.Site, UID: site.UID, Keys: site.Keys()}
+		if site.HPKP {
+			set, err := s.Keys(site.Keys())
+			if err != nil {
+				return nil, err
+			}
+			hosted.Pins = set.Pins()
+		}
+		config.Sites = append(config.Sites, hosted)
+	}
+	rendering, err := vhost.Render(config)
+	if err != nil {
+		return nil, err
+	}
+	c.hashes = rendering.Hashes
+	stored, err := s.Desired.Files()
+	return append(stored, rendering.Files...), err
+}
+
+// stateEffects returns the work that no single file stands for.
+func stateEffects(live, desired state.State) []vhost.Effect {
+	var effects []vhost.Effect
+	before := live.ByDomain()
+	for _, site := range desired.Sites {
+		if site.HasPHP() && !before[site.Domain].HasPHP() {
+			effects = append(effects, vhost.Effect{Action: startPHP, Target: string(site.Domain)})
+		}
+	}
+	for _, logins := range []map[string]state.Login{live.Logins, desired.Logins} {
+		for name := range logins {
+			if live.Logins[name] != desired.Logins[name] {
+				effects = append(effects, vhost.Effect{Action: refreshLogin, Target: name})
+			}
+		}
+	}
+	return effects
+}
+
+func diff(changes []state.Change, showSecrets bool) string {
+	var out strings.Builder
+	for _, change := range changes {
+		before, after := "live/"+change.Path, "next/"+change.Path
+		switch change.Verb {
+		case "add":
+			before = "/dev/null"
+		case "remove":
+			after = "/dev/null"
+		}
+		if change.Secret && !showSecrets {
+			fmt.Fprintf(&out, "--- %s\n+++ %s\n(may hold secrets; --show-secrets shows it)\n", before, after)
+			continue
+		}
+		out.WriteString(udiff.Unified(before, after, string(change.Before), string(change.After)))
+	}
+	return out.String()
+}

@@ -1,0 +1,62 @@
+package provision
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"lempctl/internal/ftp"
+	"lempctl/internal/host/facts"
+	"lempctl/internal/keystore"
+	"lempctl/internal/sitedir"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// prepare creates what the new files refer to. All of it is harmless if they never go live.
+func (s *Session) prepare(ctx context.Context, c *change) error {
+	server, live := s.Desired.Server, s.liveState().ByDomain()
+	for _, dir := range []string{vhost.CustomDir, server.SitesRoot} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	for _, site := range s.Desired.Sites {
+		if !c.due.touches(site.Domain) {
+			continue
+		}
+		err := sitedir.Ensure(ctx, c.accounts, server, site.Domain, site.UID)
+		if err == nil && live[site.Domain].Docroot != site.Docroot {
+			err = sitedir.EnsureWebRoot(server, site.Site, site.UID)
+		}
+		if err == nil {
+			err = os.MkdirAll(filepath.Join(vhost.CustomDir, string(site.Domain)), 0o755)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if mounts, _ := facts.MountsBelow(server.SitesRoot); len(mounts) > 0 {
+		s.Report.Warn("Caddy cannot see into %s, which is mounted below the sites root; use --servers nginx for that site", mounts[0])
+	}
+	for _, name := range s.newKeys {
+		if err := keystore.Write(name, s.keySets[name], c.accounts.Groups["caddy"]); err != nil {
+			return err
+		}
+	}
+	s.newKeys = nil
+	return nil
+}
+
+// write makes the next generation beside the live one.
+func (s *Session) write(ctx context.Context, c *change) (*state.Generation, error) {
+	next, err := state.System.Write(s.Live, s.Desired.Clone(), c.Plan, c.accounts.Groups["caddy"])
+	if err != nil {
+		return nil, err
+	}
+	if err := ftp.IndexLogins(ctx, next.Dir); err != nil {
+		next.Discard()
+		return nil, err
+	}
+	return next, nil
+}

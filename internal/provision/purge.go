@@ -1,0 +1,71 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/facts"
+	"lempctl/internal/host/files"
+	"lempctl/internal/host/users"
+	"lempctl/internal/keystore"
+	"lempctl/internal/sitedir"
+	"lempctl/vhost"
+)
+
+// Data is all that outlives a site until it is purged.
+type Data struct {
+	User  string
+	Paths []string
+}
+
+// DataOf finds a site's data. A domain for which lempctl never made a user has
+// none, whatever folders bear its name.
+func DataOf(accounts users.Table, domain vhost.Domain) (Data, error) {
+	account, ours := sitedir.Owner(accounts, domain)
+	if !ours {
+		return Data{}, nil
+	}
+	if filepath.Base(account.Home) != string(domain) {
+		return Data{}, fault.New("the home of %s is %s, which is not the folder of %s", account.Name, account.Home, domain).
+			Hint("set it back with usermod --home")
+	}
+	mounts, err := facts.MountsBelow(filepath.Dir(account.Home))
+	for _, mount := range mounts {
+		if inside, _ := filepath.Rel(account.Home, mount); filepath.IsLocal(inside) {
+			return Data{}, fault.New("%s is a mount, and purging would empty it", mount).Hint("unmount it first")
+		}
+	}
+	paths := append([]string{account.Home, domain.DataDir(), domain.LogDir(), filepath.Join(vhost.CustomDir, string(domain))}, keystore.Paths(string(domain))...)
+	return Data{account.Name, slices.DeleteFunc(paths, func(path string) bool { return !files.Exists(path) })}, err
+}
+
+// Purge deletes the data of a site that is no longer served. The user goes
+// last, since it is by the user that a second try finds the rest.
+func (s *Session) Purge(ctx context.Context, data Data) error {
+	if data.User == "" {
+		return nil
+	}
+	for _, path := range data.Paths {
+		s.Did("delete " + path)
+	}
+	s.Did("delete the user " + data.User)
+	if s.DryRun {
+		return nil
+	}
+	s.Report.Step("Deleting the data of %s", data.User)
+	var err error
+	for _, path := range data.Paths {
+		err = errors.Join(err, os.RemoveAll(path)) // follows no link
+	}
+	if err == nil {
+		err = users.Delete(ctx, data.User)
+	}
+	if err != nil {
+		return fault.New("the site is no longer served, but deleting its data failed: %w", err).Hint("mend that, then run the same command again")
+	}
+	return nil
+}

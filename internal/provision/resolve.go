@@ -1,0 +1,146 @@
+package provision
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"lempctl/certs"
+	"lempctl/internal/ftp"
+	"lempctl/internal/host/files"
+	"lempctl/internal/keystore"
+	"lempctl/internal/sitedir"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// resolve chooses, in memory, what the desired state still lacks: user IDs, keys and passwords.
+func (s *Session) resolve(c *change) error {
+	live := s.liveState().ByDomain()
+	// A changed site goes last, so that a clash names the site that was there first.
+	var kept, changed []vhost.Site
+	used := c.accounts.UsedIDs()
+	for _, site := range s.Desired.Sites {
+		used[site.UID] = true
+		if before, ok := live[site.Domain]; ok && slices.Equal(before.Names(), site.Names()) && slices.Equal(before.FTPUsers, site.FTPUsers) {
+			kept = append(kept, site.Site)
+		} else {
+			changed = append(changed, site.Site)
+		}
+	}
+	if err := vhost.CheckSites(slices.Concat(kept, changed)); err != nil {
+		return err
+	}
+
+	for i := range s.Desired.Sites {
+		site := &s.Desired.Sites[i]
+		before, existed := live[site.Domain]
+		var err error
+		if !existed {
+			site.UID, err = sitedir.ChooseUID(c.accounts, used, site.Domain)
+			err = errors.Join(err, sitedir.CheckFolders(s.Desired.Server, site.Domain))
+		}
+		switch {
+		case err != nil:
+		case !site.HasTLS():
+			site.KeySet = ""
+		case site.KeySet == "" || c.due.touches(site.Domain) || before.KeyType != site.KeyType || !slices.Equal(before.Names(), site.Names()):
+			site.KeySet, err = s.resolveKeys(site.Keys(), site.KeyType, names(site.Site))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if s.Desired.FTPKeySet == "" || !files.Exists(s.Desired.FTPKeys().Dir()) {
+		var err error
+		if s.Desired.FTPKeySet, err = s.resolveKeys(s.Desired.FTPKeys(), vhost.P256, []string{hostname()}); err != nil {
+			return err
+		}
+	}
+	return s.resolveSecrets()
+}
+
+func names(site vhost.Site) []string {
+	var all []string
+	for _, name := range site.Names() {
+		all = append(all, string(name))
+	}
+	return all
+}
+
+func hostname() string {
+	name, _ := os.Hostname()
+	if domain, err := vhost.ParseDomain(name); err == nil {
+		return string(domain)
+	}
+	return "localhost"
+}
+
+// resolveKeys returns the ID of a set that fits. It keeps the owner's keys, and
+// so its pins, unless another type of key is asked for.
+func (s *Session) resolveKeys(name vhost.KeySet, keyType vhost.KeyType, names []string) (string, error) {
+	if name.ID != "" && !files.Exists(name.Dir()) {
+		s.Report.Warn("the keys in %s are gone, so %s gets new keys and pins", name.Dir(), name.Owner)
+		name.ID = ""
+	}
+	if name.ID == "" {
+		name = keystore.Last(name.Owner)
+	}
+	var set *certs.Set
+	var err error
+	if name.ID != "" {
+		if set, err = s.Keys(name); err != nil {
+			return "", err
+		}
+	}
+	now := time.Now()
+	switch {
+	case set == nil || set.KeyType() != keyType:
+		if set != nil {
+			s.Report.Warn("%s gets new keys, so clients that hold its pins need the new ones", name.Owner)
+		}
+		set, err = certs.NewSet(keyType, names, now)
+	case !set.IsFor(names) || now.After(set.Certificate().NotAfter):
+		set, err = set.SelfSigned(names, now)
+	default:
+		return name.ID, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	name = keystore.Name(name.Owner, set)
+	s.keySets[name], s.newKeys = set, append(s.newKeys, name)
+	return name.ID, nil
+}
+
+// resolveSecrets gives every login a password and a hash, and drops what no site has any more.
+func (s *Session) resolveSecrets() error {
+	logins := map[string]state.Login{}
+	wanted := map[string]bool{}
+	for _, kind := range vhost.CustomKinds() {
+		wanted[kind.Path("")] = true
+		for _, site := range s.Desired.Sites {
+			wanted[kind.Path(site.Domain)] = true
+		}
+	}
+	maps.DeleteFunc(s.Desired.Custom, func(path, _ string) bool { return !wanted[path] })
+	for _, site := range s.Desired.Sites {
+		for _, name := range site.FTPUsers {
+			login := s.Desired.Logins[name]
+			if login.Password == "" {
+				login = state.Login{Password: ftp.NewPassword()}
+			}
+			if login.Hash == "" {
+				var err error
+				if login.Hash, err = ftp.Hash(login.Password); err != nil {
+					return err
+				}
+			}
+			logins[name] = login
+		}
+	}
+	s.Desired.Logins = logins
+	return nil
+}

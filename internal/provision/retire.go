@@ -1,0 +1,45 @@
+package provision
+
+import (
+	"context"
+	"errors"
+
+	"lempctl/internal/ftp"
+	"lempctl/internal/keystore"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// retire removes what the live generation no longer wants, and then the record of due work.
+func (s *Session) retire(ctx context.Context, work due) error {
+	live := s.Live.State
+	sites := live.ByDomain()
+	var problems []error
+	for _, target := range work.targets(vhost.RestartPHP) {
+		if domain := vhost.Domain(target); !sites[domain].HasPHP() {
+			problems = append(problems, s.Systemd.Stop(ctx, domain.PHPSocket()), s.Systemd.Stop(ctx, domain.PHPService()))
+		}
+	}
+	if logins := work.targets(refreshLogin); len(logins) > 0 {
+		problems = append(problems, ftp.EndSessions(ctx, logins))
+	}
+	placed := map[string]bool{}
+	for _, entry := range s.Live.Manifest {
+		placed[entry.Place.Path] = true
+	}
+	for _, path := range work.targets(unplace) {
+		if !placed[path] {
+			problems = append(problems, state.Unplace(path))
+		}
+	}
+	problems = append(problems, keystore.Link(live.FTPKeys()), state.System.Prune(s.Live))
+	for _, site := range live.Sites {
+		if site.HasTLS() {
+			problems = append(problems, keystore.Link(site.Keys()))
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return err
+	}
+	return state.System.SetDue(nil)
+}

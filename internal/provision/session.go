@@ -1,0 +1,118 @@
+// Package provision is the one way to change a server: render the desired
+// state, plan, prepare, validate, switch, reload, verify and retire.
+package provision
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"lempctl/certs"
+	"lempctl/internal/fault"
+	"lempctl/internal/host/facts"
+	"lempctl/internal/keystore"
+	"lempctl/internal/progress"
+	"lempctl/internal/state"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+// Options are what every command takes.
+type Options struct {
+	// DryRun writes nothing and takes no lock. Commands that only read set it too.
+	DryRun      bool
+	ShowSecrets bool
+	Report      *progress.Reporter
+}
+
+// Session is one command's turn at the server.
+type Session struct {
+	Options
+	Systemd *services.Systemd
+	// Live is nil until the stack is installed.
+	Live *state.Generation
+	// Desired starts as the live state. Commit makes it live.
+	Desired state.State
+	// StartAll has Commit enable and start every service. Otherwise a stopped one stays stopped.
+	StartAll bool
+	// Result gathers what the command changed.
+	Result Result
+
+	lock    io.Closer
+	keySets map[vhost.KeySet]*certs.Set
+	newKeys []vhost.KeySet // not yet on the disk
+}
+
+// Result is what a command changed or, in a dry run, would change.
+type Result struct {
+	Changes []string
+	Diff    string // of the files, in a dry run
+}
+
+// Changed reports whether there was anything to do.
+func (r Result) Changed() bool { return len(r.Changes) > 0 }
+
+// Did notes a change.
+func (s *Session) Did(change string) { s.Result.Changes = append(s.Result.Changes, change) }
+
+// Open begins a session on a server that may not have the stack yet.
+func Open(ctx context.Context, options Options) (_ *Session, err error) {
+	if os.Geteuid() != 0 {
+		return nil, fault.New("lempctl needs root").Hint("run it with sudo")
+	}
+	if !facts.Systemd() {
+		return nil, fault.New("this machine does not run systemd").
+			Hint("use a Debian server; to try lempctl here, run scripts/demo from its source")
+	}
+	s := &Session{Options: options, Desired: state.New(), keySets: map[vhost.KeySet]*certs.Set{}}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	if !options.DryRun {
+		if s.lock, err = state.Lock(ctx, options.Report); err != nil {
+			return nil, err
+		}
+	}
+	if s.Live, err = state.System.Live(); err != nil {
+		return nil, err
+	}
+	if s.Live != nil {
+		s.Desired = s.Live.State.Clone()
+	}
+	s.Systemd, err = services.Connect(ctx)
+	return s, err
+}
+
+// OpenInstalled begins a session on a server that has the stack.
+func OpenInstalled(ctx context.Context, options Options) (*Session, error) {
+	s, err := Open(ctx, options)
+	if err == nil && s.Live == nil {
+		s.Close()
+		return nil, fault.New("the stack is not installed").Hint("run: lempctl install")
+	}
+	return s, err
+}
+
+// Close ends the session.
+func (s *Session) Close() {
+	if s.Systemd != nil {
+		s.Systemd.Close()
+	}
+	if s.lock != nil {
+		_ = s.lock.Close()
+	}
+}
+
+// Keys returns a key set, also one that only a dry run has made.
+func (s *Session) Keys(name vhost.KeySet) (*certs.Set, error) {
+	if set, ok := s.keySets[name]; ok {
+		return set, nil
+	}
+	set, err := keystore.Read(name)
+	if err == nil {
+		s.keySets[name] = set
+	}
+	return set, err
+}

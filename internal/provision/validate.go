@@ -1,0 +1,116 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+	"lempctl/internal/probe"
+	"lempctl/internal/state"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+// validate has each daemon that is to take up the generation check it first.
+func (s *Session) validate(ctx context.Context, c *change, g *state.Generation) error {
+	// An empty diff does not mean that the servers are current.
+	for server, hash := range c.hashes {
+		running, err := s.Systemd.State(ctx, server.Unit())
+		if err != nil {
+			return err
+		}
+		if running == services.Active && !c.due.has(vhost.ReloadServer, string(server)) && !probe.Runs(ctx, server, hash) {
+			c.due.add(vhost.Effect{Action: vhost.ReloadServer, Target: string(server)})
+			s.Did("reload " + string(server) + ", which ran another configuration")
+		}
+	}
+
+	var checks []func() error
+	for _, server := range c.due.targets(vhost.ReloadServer) {
+		checks = append(checks, func() error { return checkServer(ctx, vhost.WebServer(server), g) })
+	}
+	for _, site := range g.State.Sites {
+		if site.HasPHP() && c.due.has(vhost.RestartPHP, string(site.Domain)) {
+			checks = append(checks, func() error { return services.CheckPHP(ctx, g.Dir, c.host.PHPVersion, site.Domain) })
+		}
+	}
+	if len(checks) == 0 {
+		return nil
+	}
+	s.Report.Step("Checking the configuration")
+	if err := createLogs(ctx, g); err != nil {
+		return err
+	}
+	problems := make([]error, len(checks))
+	var group errgroup.Group
+	group.SetLimit(max(runtime.NumCPU(), 2))
+	for i, check := range checks {
+		group.Go(func() error {
+			problems[i] = blame(check(), c, g)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	// A server-wide php.ini fails alike for every site.
+	return errors.Join(slices.CompactFunc(slices.DeleteFunc(problems, func(err error) bool { return err == nil }),
+		func(a, b error) bool { return a.Error() == b.Error() })...)
+}
+
+// CheckLive has a web server check the live generation, before it is restarted.
+func (s *Session) CheckLive(ctx context.Context, server vhost.WebServer) error {
+	if err := createLogs(ctx, s.Live); err != nil {
+		return err
+	}
+	return blame(checkServer(ctx, server, s.Live), &change{}, s.Live)
+}
+
+// createLogs makes the folders and logs that the daemons open while they check.
+func createLogs(ctx context.Context, g *state.Generation) error {
+	_, err := command.Run(ctx, "systemd-tmpfiles", "--create", filepath.Join(g.Dir, "system", "tmpfiles.conf"))
+	return err
+}
+
+func checkServer(ctx context.Context, server vhost.WebServer, g *state.Generation) error {
+	if server == vhost.Caddy {
+		return services.CheckCaddy(ctx, g.Dir)
+	}
+	var names []vhost.Domain
+	for _, site := range g.State.Sites {
+		names = append(names, site.Names()...)
+	}
+	return services.CheckNginx(ctx, g.Dir, names)
+}
+
+// blame words a refusal in terms of the admin's own files, where it is about one of those.
+func blame(err error, c *change, g *state.Generation) error {
+	refusal, ok := errors.AsType[*services.Refusal](err)
+	if !ok {
+		return err
+	}
+	var sources, takenIn []string
+	for _, file := range c.Files {
+		if file.Source == "" {
+			continue
+		}
+		sources = append(sources, filepath.Join(g.Dir, file.Path), file.Source)
+		if strings.HasPrefix(file.Path, strings.ToLower(refusal.Daemon)+"/") &&
+			slices.ContainsFunc(c.Changes, func(change state.Change) bool { return change.Path == file.Path }) {
+			takenIn = append(takenIn, file.Source)
+		}
+	}
+	refusal.Reason = strings.NewReplacer(sources...).Replace(refusal.Reason)
+	switch {
+	case strings.Contains(refusal.Reason, vhost.CustomDir) || strings.Contains(refusal.Reason, " in /etc/nginx/"):
+		return fault.Input("%w", refusal).Hint("correct that file, then run the same command again; the earlier configuration is still in use")
+	case len(takenIn) > 0:
+		return fault.Input("%w", refusal).Hint("look for the cause in %s; the earlier configuration is still in use", strings.Join(slices.Compact(takenIn), ", "))
+	}
+	return fault.New("%w", refusal).Hint("the earlier configuration is still in use; --dry-run shows what was refused")
+}

@@ -1,0 +1,158 @@
+// Package sites adds, changes, deletes and describes sites and their FTP logins.
+package sites
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/users"
+	"lempctl/internal/provision"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// Request is what a user asked of one site.
+type Request struct {
+	Domain  vhost.Domain // as typed, so perhaps with www.
+	Changes vhost.Changes
+	// FTPPassword is for the logins that Changes names. Empty keeps or generates one.
+	FTPPassword string
+}
+
+// Find returns the site that a typed name stands for.
+func Find(in state.State, typed vhost.Domain) (*state.Site, error) {
+	site, err := lookUp(in, typed)
+	if err == nil && site == nil {
+		err = fault.Input("there is no site %s", typed).Hint("list the sites with: lempctl domains")
+	}
+	return site, err
+}
+
+// lookUp returns nil for an unknown name. An alias is an error, lest a command hit a site that was not meant.
+func lookUp(in state.State, typed vhost.Domain) (*state.Site, error) {
+	for _, site := range in.Sites {
+		if site.Domain != typed.Site() && site.Domain != typed && slices.Contains(site.Names(), typed) {
+			return nil, fault.Input("the name %s already belongs to the site %s, as an alias", typed, site.Domain).
+				Hint("use %[1]s, or change its aliases with: lempctl editsite %[1]s --alias ...", site.Domain)
+		}
+	}
+	if site := in.Site(typed); site != nil {
+		return site, nil
+	}
+	return in.Site(typed.Site()), nil
+}
+
+// New returns the site that the request would create.
+func (r Request) New() (vhost.Site, error) { return r.applyTo(vhost.NewSite(r.Domain.Site())) }
+
+func (r Request) applyTo(site vhost.Site) (vhost.Site, error) {
+	site, err := site.With(r.Changes)
+	if err == nil && !slices.Contains(site.Names(), r.Domain) && r.Changes.Set["www"] != nil {
+		err = fault.Input("%s names the site %s with its www., and --www is off", r.Domain, site.Domain).Hint("name it as %s", site.Domain)
+	}
+	return site, err
+}
+
+// Add creates a site. One that exists must match the request already.
+func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, error) {
+	existing, err := lookUp(s.Desired, r.Domain)
+	if err != nil {
+		return "", err
+	}
+	if existing != nil {
+		if err := checkMatches(s.Desired, existing.Site, r); err != nil {
+			return "", err
+		}
+		return existing.Domain, commit(ctx, s, existing.Domain)
+	}
+	site, err := r.New()
+	if err != nil {
+		return "", err
+	}
+	s.Desired.Sites = append(s.Desired.Sites, state.Site{Site: site})
+	r.setPasswords(s.Desired)
+	// A site that comes back must not come without the restrictions that the admin wrote for it.
+	if err := s.Desired.TakeInCustom(site.Domain, vhost.CustomKinds()...); err != nil {
+		return "", err
+	}
+	return site.Domain, commit(ctx, s, site.Domain)
+}
+
+func checkMatches(live state.State, site vhost.Site, r Request) error {
+	asked, err := r.applyTo(site)
+	if err != nil {
+		return err
+	}
+	var differences []string
+	for _, setting := range vhost.SiteSettings() {
+		if has := setting.Values(site); !slices.Equal(has, setting.Values(asked)) {
+			differences = append(differences, fmt.Sprintf("--%s is %q", setting.Key, strings.Join(has, ",")))
+		}
+	}
+	if !slices.Contains(asked.Names(), r.Domain) {
+		differences = append(differences, "it has no www.")
+	}
+	for _, user := range r.ftpUsers() {
+		if login, exists := live.Logins[user]; exists && r.FTPPassword != "" && login.Password != r.FTPPassword {
+			differences = append(differences, user+" has another password")
+		}
+	}
+	if len(differences) > 0 {
+		return fault.Input("%s exists with other settings: %s", site.Domain, strings.Join(differences, ", ")).
+			Hint("change it with: lempctl editsite %s", site.Domain)
+	}
+	return nil
+}
+
+// Edit changes the settings that the request names.
+func Edit(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, error) {
+	site, err := Find(s.Desired, r.Domain)
+	if err != nil {
+		return "", err
+	}
+	if site.Site, err = site.With(r.Changes); err != nil {
+		return "", err
+	}
+	r.setPasswords(s.Desired)
+	return site.Domain, commit(ctx, s, site.Domain)
+}
+
+// commit verifies the site even if nothing changed, since success means that it is served.
+func commit(ctx context.Context, s *provision.Session, domain vhost.Domain) error {
+	return s.Commit(ctx, vhost.Effect{Action: vhost.VerifySite, Target: string(domain)})
+}
+
+// Deletion is what deleting a site would take away.
+type Deletion struct {
+	Domain vhost.Domain
+	Data   provision.Data // empty unless it is purged
+}
+
+// PlanDeletion finds the site, served or not, and the data that a purge would delete.
+func PlanDeletion(in state.State, typed vhost.Domain, purge bool) (Deletion, error) {
+	deletion := Deletion{Domain: typed.Site()}
+	site, err := lookUp(in, typed)
+	if site != nil {
+		deletion.Domain = site.Domain
+	}
+	if err != nil || !purge {
+		return deletion, err
+	}
+	accounts, err := users.Read()
+	if err == nil {
+		deletion.Data, err = provision.DataOf(accounts, deletion.Domain)
+	}
+	return deletion, err
+}
+
+// Delete stops serving a site, revokes its logins, and then deletes the data.
+func Delete(ctx context.Context, s *provision.Session, deletion Deletion) error {
+	s.Desired.Sites = slices.DeleteFunc(s.Desired.Sites, func(site state.Site) bool { return site.Domain == deletion.Domain })
+	if err := s.Commit(ctx); err != nil {
+		return err
+	}
+	return s.Purge(ctx, deletion.Data)
+}

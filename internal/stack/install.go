@@ -1,0 +1,145 @@
+// Package stack installs, updates and uninstalls the servers.
+package stack
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"strings"
+
+	"lempctl/internal/database"
+	"lempctl/internal/host/apt"
+	"lempctl/internal/host/facts"
+	"lempctl/internal/host/firewall"
+	"lempctl/internal/provision"
+	"lempctl/vhost"
+)
+
+// Install brings the stack into being with the changed settings, enabled and running.
+func Install(ctx context.Context, s *provision.Session, changes vhost.Changes) error {
+	var err error
+	if s.Desired.Server, err = s.Desired.Server.With(changes); err != nil {
+		return err
+	}
+	missing, err := missingPackages(ctx)
+	if err != nil {
+		return err
+	}
+	before, err := preflight(ctx, s, len(missing) > 0)
+	if err != nil {
+		return err
+	}
+	if err := measure(s); err != nil {
+		return err
+	}
+	first := s.Live == nil
+	if first {
+		if err := s.Desired.TakeInCustom("", vhost.CustomKinds()...); err != nil {
+			return err
+		}
+	}
+	if len(missing) > 0 {
+		s.Did("install the packages " + strings.Join(missing, ", "))
+	}
+	s.StartAll = true
+	if s.DryRun {
+		return preview(ctx, s)
+	}
+
+	if first {
+		if err := before.Save(); err != nil {
+			return err
+		}
+	}
+	if len(missing) > 0 || first && apt.Interrupted() {
+		if err := installPackages(ctx, s, missing); err != nil {
+			return err
+		}
+	}
+	if first || len(missing) > 0 {
+		if err := disableCompanions(ctx, s, before.Running); err != nil {
+			return err
+		}
+	}
+	if err = before.Claim(ctx); err == nil {
+		err = s.Commit(ctx)
+	}
+	if err != nil && first && s.Live == nil {
+		s.Report.Step("Putting the server back as it was, but for the packages")
+		return errors.Join(err, withdraw(context.WithoutCancel(ctx), s, before))
+	}
+	if err != nil {
+		return err
+	}
+	warnOfFirewall(ctx, s)
+	return dropAnonymousUsers(ctx, s)
+}
+
+func preview(ctx context.Context, s *provision.Session) error {
+	warnOfFirewall(ctx, s)
+	err := s.Commit(ctx)
+	if errors.Is(err, provision.ErrNoPackages) {
+		s.Report.Warn("apt's lists are empty, so the configuration cannot be shown; apt-get update fills them")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	running, err := s.Systemd.Running(ctx, provision.StackUnits()...)
+	for _, unit := range provision.StackUnits() {
+		if !slices.Contains(running, unit) {
+			s.Did("start " + unit)
+		}
+	}
+	return err
+}
+
+// measure keeps the earlier figure for memory unless the machine was resized:
+// each kernel reserves a little more or less, which is no reason to restart MariaDB.
+func measure(s *provision.Session) error {
+	bytes, err := facts.Memory()
+	memory, known := vhost.Size(bytes)/vhost.MB*vhost.MB, s.Desired.Capacity.Memory
+	if memory > known-known/16 && memory < known+known/16 {
+		memory = known
+	}
+	s.Desired.Capacity = vhost.Capacity{Memory: memory, CPUs: runtime.NumCPU()}
+	return err
+}
+
+// disableCompanions stops what the packages bring along and the stack does not
+// use. Debian's own PHP pool runs as www-data, which can read every site.
+func disableCompanions(ctx context.Context, s *provision.Session, admins []string) error {
+	running, err := s.Systemd.Running(ctx, companionUnits...)
+	if err != nil {
+		return err
+	}
+	// inetd exits at once when it has nothing to serve, but is still enabled.
+	unwanted := slices.DeleteFunc(append(running, inetdUnit), func(unit string) bool { return slices.Contains(admins, unit) })
+	return s.Systemd.Disable(ctx, unwanted...)
+}
+
+func dropAnonymousUsers(ctx context.Context, s *provision.Session) error {
+	anonymous, err := database.AnonymousUsers(ctx)
+	if err != nil {
+		// A MariaDB that was there before may ask root for a password.
+		s.Report.Warn("could not check MariaDB for anonymous users: %v", err)
+		return nil
+	}
+	if len(anonymous) == 0 {
+		return nil
+	}
+	s.Did("remove MariaDB's anonymous users")
+	return database.DropUsers(ctx, anonymous)
+}
+
+func warnOfFirewall(ctx context.Context, s *provision.Session) {
+	ports := []firewall.Range{{First: vhost.FTPPort, Last: vhost.FTPPort}}
+	for _, endpoint := range s.Desired.Server.Endpoints() {
+		ports = append(ports, firewall.Range{First: endpoint.Port, Last: endpoint.Port})
+	}
+	ports = append(ports, firewall.Range{First: vhost.FTPPassiveFirst, Last: vhost.FTPPassiveLast})
+	for _, block := range firewall.Blocks(ctx, ports) {
+		s.Report.Warn("the firewall blocks TCP %s; to open them, run: %s", block.Ports, block.Remedy)
+	}
+}

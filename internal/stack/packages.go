@@ -1,0 +1,44 @@
+package stack
+
+import (
+	"context"
+	"slices"
+
+	"lempctl/internal/host/apt"
+	"lempctl/internal/provision"
+	"lempctl/vhost"
+)
+
+// The names without a version follow the host's default PHP across releases.
+var packages = []string{
+	"nginx", "caddy", "mariadb-server", "pure-ftpd", "logrotate", "acl", "ca-certificates",
+	"php-fpm", "php-cli", "php-bcmath", "php-curl", "php-gd", "php-intl", "php-mbstring",
+	"php-mysql", "php-soap", "php-sqlite3", "php-xml", "php-zip",
+}
+
+// upgradePatterns match the packages that hold the programs behind those names.
+var upgradePatterns = []string{
+	"nginx-*", "libnginx-mod-*", "php-common", "php[0-9].[0-9]*", "mariadb-*", "libmariadb3", "pure-ftpd-common",
+}
+
+const inetdUnit = "inetd.service"
+
+var (
+	daemonUnits    = []string{vhost.NginxUnit, vhost.CaddyUnit, vhost.MariaDBUnit, vhost.FTPUnit}
+	companionUnits = []string{inetdUnit, "php*-fpm.service"}
+)
+
+func missingPackages(ctx context.Context) ([]string, error) {
+	installed, err := apt.Installed(ctx, packages...)
+	return slices.DeleteFunc(slices.Clone(packages), func(name string) bool { return installed[name].Version != "" }), err
+}
+
+// installPackages lets the packages start no daemon that is not running already.
+func installPackages(ctx context.Context, s *provision.Session, names []string) error {
+	running, err := s.Systemd.Running(ctx, daemonUnits...)
+	if err != nil {
+		return err
+	}
+	stopped := slices.DeleteFunc(slices.Clone(daemonUnits), func(unit string) bool { return slices.Contains(running, unit) })
+	return s.Systemd.Holding(ctx, stopped, func() error { return apt.Install(ctx, s.Report, names) })
+}

@@ -1,0 +1,124 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"lempctl/internal/host/command"
+	"lempctl/internal/host/files"
+	"lempctl/internal/host/users"
+	"lempctl/internal/provision"
+	"lempctl/internal/sitedir"
+	"lempctl/internal/state"
+	"lempctl/internal/takeover"
+	"lempctl/vhost"
+)
+
+// Uninstall removes lempctl's units and configuration. The packages stay, and
+// MariaDB goes on running with its data. With purge, the sites, their users,
+// keys and logs, and the admin's custom files go too.
+func Uninstall(ctx context.Context, s *provision.Session, purge bool) error {
+	accounts, err := users.Read()
+	if err != nil {
+		return err
+	}
+	var doomed []provision.Data
+	if purge {
+		for _, domain := range sitedir.Owned(accounts) {
+			data, err := provision.DataOf(accounts, domain)
+			if err != nil {
+				return err
+			}
+			doomed = append(doomed, data)
+		}
+	}
+	before, err := takeover.Recall()
+	if err != nil {
+		return err
+	}
+	if before != nil || s.Live != nil {
+		s.Did("stop the sites and remove lempctl's units and configuration")
+		if before == nil {
+			before = &takeover.Before{}
+		}
+		if !s.DryRun {
+			s.Report.Step("Removing the units and the configuration")
+			if err := withdraw(context.WithoutCancel(ctx), s, before); err != nil {
+				return err
+			}
+		}
+	}
+	for _, data := range doomed {
+		if err := s.Purge(ctx, data); err != nil {
+			return err
+		}
+	}
+	for _, dir := range []string{vhost.EtcDir, vhost.DataDir, filepath.Join(vhost.LogDir, "sites")} {
+		if purge && files.Exists(dir) {
+			s.Did("delete " + dir)
+			if !s.DryRun {
+				err = errors.Join(err, os.RemoveAll(dir))
+			}
+		}
+	}
+	return err
+}
+
+// withdraw undoes an install. The state and then the record go last, so that a second try finds the rest.
+func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before) error {
+	live, err := state.System.Live()
+	if err != nil {
+		return err
+	}
+	keepNginx := slices.Contains(before.Running, vhost.NginxUnit) || len(takeover.OtherNginxFiles(ctx)) > 0
+	units := []string{vhost.FTPUnit, vhost.CaddyUnit, vhost.SitesViewUnit}
+	if !keepNginx {
+		units = append(units, vhost.NginxUnit)
+	}
+	sockets, err := s.Systemd.Running(ctx, "lempctl-php@*")
+	if err != nil {
+		return err
+	}
+	// With our unit gone, Debian's init script would start FTP at boot, without TLS.
+	if files.Exists("/etc/init.d/pure-ftpd") {
+		if _, err := command.Run(ctx, "update-rc.d", "pure-ftpd", "disable"); err != nil {
+			return err
+		}
+	}
+	if err := s.Systemd.Disable(ctx, slices.Concat(units, []string{vhost.PHPTarget}, sockets)...); err != nil {
+		return err
+	}
+	if err := before.Release(ctx); err != nil {
+		return err
+	}
+
+	// A killed addsite may have left a link that no generation names.
+	places, _ := filepath.Glob("/etc/systemd/system/lempctl-php@*.service.d/lempctl.conf")
+	if live != nil {
+		for _, entry := range live.Manifest {
+			if entry.Place.Path != "" && entry.Place.Path != vhost.NginxMainFile {
+				places = append(places, entry.Place.Path)
+			}
+		}
+	}
+	for _, place := range places {
+		if err := state.Unplace(place); err != nil {
+			return err
+		}
+	}
+	if err := s.Systemd.ReadUnits(ctx); err != nil {
+		return err
+	}
+	if running, _ := s.Systemd.Running(ctx, vhost.NginxUnit); live != nil && len(running) > 0 {
+		if err := s.Systemd.Reload(ctx, vhost.Nginx); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(state.System.Clear(), os.RemoveAll(vhost.RunDir+"/php")); err != nil {
+		return err
+	}
+	return takeover.Forget()
+}

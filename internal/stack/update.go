@@ -1,0 +1,76 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"lempctl/internal/host/apt"
+	"lempctl/internal/host/procs"
+	"lempctl/internal/provision"
+	"lempctl/vhost"
+)
+
+// Update upgrades the stack's packages, measures the host and renders again.
+// A service that is stopped stays stopped.
+func Update(ctx context.Context, s *provision.Session) error {
+	patterns := slices.Concat(packages, upgradePatterns)
+	was, err := apt.Installed(ctx, patterns...)
+	if err := errors.Join(err, checkRelease(s), checkDisk(false), measure(s)); err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(was))
+	if s.DryRun {
+		upgrades, err := apt.Upgrades(ctx, names)
+		for _, upgrade := range upgrades {
+			s.Did("upgrade " + upgrade)
+		}
+		return errors.Join(err, s.Commit(ctx))
+	}
+
+	missing, err := missingPackages(ctx)
+	if err != nil {
+		return err
+	}
+	companions, err := s.Systemd.Running(ctx, companionUnits...)
+	if err != nil {
+		return err
+	}
+	if err := installPackages(ctx, s, append(names, missing...)); err != nil {
+		return err
+	}
+	now, err := apt.Installed(ctx, patterns...)
+	if err := errors.Join(err, disableCompanions(ctx, s, companions)); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		if now[name].Version != was[name].Version {
+			s.Did(fmt.Sprintf("upgrade %s to %s", name, now[name].Version))
+		}
+	}
+	restarts, err := outdatedPHP(s)
+	if err != nil {
+		return err
+	}
+	return s.Commit(ctx, restarts...)
+}
+
+// outdatedPHP finds the sites that run replaced programs. Debian's packages
+// restart their own units, and know nothing of these.
+func outdatedPHP(s *provision.Session) ([]vhost.Effect, error) {
+	all, err := procs.All()
+	byUnit := map[string][]procs.Process{}
+	for _, process := range all {
+		byUnit[process.Unit] = append(byUnit[process.Unit], process)
+	}
+	var restarts []vhost.Effect
+	for _, site := range s.Desired.Sites {
+		if slices.ContainsFunc(byUnit[site.Domain.PHPService()], procs.Process.Outdated) {
+			s.Did("restart the PHP of " + string(site.Domain))
+			restarts = append(restarts, vhost.Effect{Action: vhost.RestartPHP, Target: string(site.Domain)})
+		}
+	}
+	return restarts, err
+}

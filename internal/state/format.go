@@ -1,0 +1,182 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"lempctl/internal/fault"
+	"lempctl/vhost"
+)
+
+const (
+	formatVersion = 1
+	stateFile     = "state.yaml"
+	secretsFile   = "secrets.yaml"
+)
+
+type storedState struct {
+	Version   int            `yaml:"version"`
+	Server    storedSettings `yaml:"server"`
+	MemoryMB  int64          `yaml:"memory-mb"`
+	CPUs      int            `yaml:"cpus"`
+	FTPKeySet string         `yaml:"ftp-key-set"`
+	Sites     []storedSite   `yaml:"sites"`
+}
+
+type storedSite struct {
+	Domain   string         `yaml:"domain"`
+	UID      int            `yaml:"uid"`
+	KeySet   string         `yaml:"key-set,omitempty"`
+	Settings storedSettings `yaml:"settings"`
+}
+
+// storedSecrets has the admin's files too, since those often hold tokens.
+type storedSecrets struct {
+	Logins map[string]Login        `yaml:"ftp"`
+	Custom map[string]verbatimText `yaml:"custom"`
+}
+
+// verbatimText avoids YAML's block style, which cannot hold every text.
+type verbatimText string
+
+func (t verbatimText) MarshalYAML() (any, error) {
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(t)}, nil
+}
+
+// storedSettings holds every setting, defaults too, so that a release with
+// other defaults changes no site. A key that is missing takes its default.
+type storedSettings map[string]any
+
+// Settings returns the values of t by key, as booleans, strings and lists of strings.
+func Settings[T any](definitions []vhost.Setting[T], t T) map[string]any {
+	values := map[string]any{}
+	for _, setting := range definitions {
+		switch texts := setting.Values(t); setting.Kind {
+		case vhost.List:
+			values[setting.Key] = texts
+		case vhost.Switch:
+			values[setting.Key], _ = vhost.ParseSwitch(texts[0])
+		case vhost.Single:
+			values[setting.Key] = texts[0]
+		}
+	}
+	return values
+}
+
+func (s storedSettings) changes() vhost.Changes {
+	set := map[string][]string{}
+	for key, value := range s {
+		items, isList := value.([]any)
+		if !isList {
+			items = []any{value}
+		}
+		set[key] = []string{}
+		for _, item := range items {
+			set[key] = append(set[key], fmt.Sprint(item))
+		}
+	}
+	return vhost.Changes{Set: set}
+}
+
+// Files returns the state as files of a generation.
+func (s State) Files() ([]vhost.File, error) {
+	stored := storedState{
+		Version: formatVersion, Server: Settings(vhost.ServerSettings(), s.Server),
+		MemoryMB: int64(s.Capacity.Memory / vhost.MB), CPUs: s.Capacity.CPUs, FTPKeySet: s.FTPKeySet,
+	}
+	definitions := vhost.SiteSettings()
+	for _, site := range s.Sites {
+		stored.Sites = append(stored.Sites, storedSite{string(site.Domain), site.UID, site.KeySet, Settings(definitions, site.Site)})
+	}
+	slices.SortFunc(stored.Sites, func(a, b storedSite) int { return strings.Compare(a.Domain, b.Domain) })
+	secrets := storedSecrets{Logins: s.Logins, Custom: map[string]verbatimText{}}
+	for path, text := range s.Custom {
+		secrets.Custom[path] = verbatimText(text)
+	}
+	stateText, stateErr := encode(stored)
+	secretsText, secretsErr := encode(secrets)
+	return []vhost.File{
+		{Path: stateFile, Content: stateText},
+		{Path: secretsFile, Content: secretsText, Secret: true},
+	}, errors.Join(stateErr, secretsErr)
+}
+
+func encode(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(value), encoder.Close())
+	return out.Bytes(), err
+}
+
+var errNewer = errors.New("it was written by a newer lempctl")
+
+// decode refuses keys that it does not know: writing the state again would lose them.
+func decode(dir fs.FS, name string, into any) error {
+	text, err := fs.ReadFile(dir, name)
+	if err != nil {
+		return err
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(into); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func readState(dir fs.FS) (State, error) {
+	var stored storedState
+	err := decode(dir, stateFile, &stored)
+	switch {
+	case stored.Version > formatVersion:
+		return State{}, fmt.Errorf("%w, in format %d; this one reads up to format %d", errNewer, stored.Version, formatVersion)
+	case err != nil:
+		return State{}, err
+	case stored.Version < 1:
+		return State{}, errors.New(stateFile + " has no version")
+	}
+	var secrets storedSecrets
+	if err := decode(dir, secretsFile, &secrets); err != nil {
+		// The parser's message may quote a password.
+		return State{}, errors.New(secretsFile + " is missing or damaged")
+	}
+
+	s := New()
+	s.Capacity = vhost.Capacity{Memory: vhost.Size(stored.MemoryMB) * vhost.MB, CPUs: stored.CPUs}
+	s.FTPKeySet = stored.FTPKeySet
+	maps.Copy(s.Logins, secrets.Logins)
+	for path, text := range secrets.Custom {
+		s.Custom[path] = string(text)
+	}
+	if s.Server, err = s.Server.With(stored.Server.changes()); err != nil {
+		return s, err
+	}
+	for _, site := range stored.Sites {
+		domain, err := vhost.ParseDomain(site.Domain)
+		if err != nil {
+			return s, err
+		}
+		settings, err := vhost.NewSite(domain).With(site.Settings.changes())
+		if err != nil {
+			return s, fmt.Errorf("site %s: %w", domain, err)
+		}
+		s.Sites = append(s.Sites, Site{settings, site.UID, site.KeySet})
+	}
+	return s, nil
+}
+
+func unreadable(dir string, err error) error {
+	hint := "if a newer lempctl wrote it, install that; otherwise restore the file from a backup or an earlier generation"
+	if errors.Is(err, errNewer) {
+		hint = "install the newer lempctl again"
+	}
+	return fault.New("cannot read the state in %s: %w", dir, err).Hint("%s", hint)
+}

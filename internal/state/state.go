@@ -1,0 +1,70 @@
+// Package state stores what the server should be, together with all that is
+// rendered from it, as numbered generations of which one is live.
+package state
+
+import (
+	"maps"
+	"slices"
+
+	"lempctl/vhost"
+)
+
+// State is the whole description of a server.
+type State struct {
+	Server vhost.Server
+	// Capacity is measured by install and update alone, so that no other command restarts MariaDB.
+	Capacity  vhost.Capacity
+	FTPKeySet string
+	Sites     []Site
+	// Logins holds the secrets of the sites' FTP users, by name.
+	Logins map[string]Login
+	// Custom holds the admin's files as they were last taken in, by path.
+	Custom map[string]string
+}
+
+// Site is a site's settings and what it was given. A new site has neither UID nor key set yet.
+type Site struct {
+	vhost.Site
+	UID    int
+	KeySet string
+}
+
+// Login is the secret of one FTP login.
+type Login struct {
+	Password string `yaml:"password"`
+	Hash     string `yaml:"hash"`
+}
+
+// New returns the state of a server with default settings and no sites.
+func New() State {
+	return State{Server: vhost.NewServer(), Logins: map[string]Login{}, Custom: map[string]string{}}
+}
+
+// Clone returns a state that can be changed without changing s.
+func (s State) Clone() State {
+	s.Sites, s.Logins, s.Custom = slices.Clone(s.Sites), maps.Clone(s.Logins), maps.Clone(s.Custom)
+	return s
+}
+
+// Site returns the site with exactly this domain, or nil.
+func (s State) Site(domain vhost.Domain) *Site {
+	if i := slices.IndexFunc(s.Sites, func(site Site) bool { return site.Domain == domain }); i >= 0 {
+		return &s.Sites[i]
+	}
+	return nil
+}
+
+// ByDomain returns the sites for many look-ups.
+func (s State) ByDomain() map[vhost.Domain]Site {
+	sites := make(map[vhost.Domain]Site, len(s.Sites))
+	for _, site := range s.Sites {
+		sites[site.Domain] = site
+	}
+	return sites
+}
+
+// Keys names the site's key set.
+func (s Site) Keys() vhost.KeySet { return vhost.KeySet{Owner: string(s.Domain), ID: s.KeySet} }
+
+// FTPKeys names the FTP server's key set.
+func (s State) FTPKeys() vhost.KeySet { return vhost.KeySet{Owner: vhost.FTPKeyOwner, ID: s.FTPKeySet} }

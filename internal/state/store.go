@@ -1,0 +1,165 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	"lempctl/internal/host/files"
+	"lempctl/vhost"
+)
+
+const (
+	manifestFile    = "manifest.json"
+	keptGenerations = 10
+)
+
+// Store is the folder that holds the generations and the link to the live one.
+type Store struct{ Root string }
+
+// System is the server's own store.
+var System = Store{Root: vhost.EtcDir}
+
+// Generation is one immutable folder of state and rendered files.
+type Generation struct {
+	Dir   string
+	State State
+	// Manifest tells what each file was when it was written, by path.
+	Manifest map[string]Entry
+	number   int
+}
+
+// Entry describes one file of a generation.
+type Entry struct {
+	SHA256  string         `json:"sha256"`
+	Secret  bool           `json:"secret,omitempty"`
+	Place   vhost.Place    `json:"place,omitzero"`
+	Effects []vhost.Effect `json:"effects,omitempty"`
+}
+
+func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func (s Store) link() string        { return filepath.Join(s.Root, "current") }
+func (s Store) generations() string { return filepath.Join(s.Root, "generations") }
+
+// Live reads the live generation. It is nil on a server that has none.
+func (s Store) Live() (*Generation, error) {
+	if !files.Exists(s.link()) {
+		return nil, nil
+	}
+	dir, err := filepath.EvalSymlinks(s.link())
+	if err != nil {
+		return nil, unreadable(s.link(), err)
+	}
+	g := &Generation{Dir: dir}
+	if g.State, err = readState(os.DirFS(dir)); err != nil {
+		return nil, unreadable(dir, err)
+	}
+	manifest, err := os.ReadFile(filepath.Join(dir, manifestFile))
+	if err == nil {
+		err = json.Unmarshal(manifest, &g.Manifest)
+	}
+	if err == nil {
+		g.number, err = strconv.Atoi(filepath.Base(dir))
+	}
+	if err != nil {
+		return nil, unreadable(dir, err)
+	}
+	return g, nil
+}
+
+// Write makes the generation that follows live, which may be nil, and flushes
+// it to the disk. The Caddy group may read Caddy's part.
+func (s Store) Write(live *Generation, state State, plan Plan, caddyGroup int) (_ *Generation, err error) {
+	g := &Generation{State: state, Manifest: map[string]Entry{}, number: 1}
+	if live != nil {
+		g.number = live.number + 1
+	}
+	g.Dir = filepath.Join(s.generations(), fmt.Sprintf("%06d", g.number))
+	// What is there already was never made live.
+	if err := errors.Join(os.RemoveAll(g.Dir), files.Dir(g.Dir, 0o755, files.SameGroup)); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			g.Discard()
+		}
+	}()
+	// These folders are gates: their files are readable by whoever gets in.
+	err = errors.Join(
+		files.Dir(filepath.Join(g.Dir, "nginx"), 0o700, files.SameGroup),
+		files.Dir(filepath.Join(g.Dir, "php"), 0o700, files.SameGroup),
+		files.Dir(filepath.Join(g.Dir, "ftp"), 0o700, files.SameGroup),
+		files.Dir(filepath.Join(g.Dir, "caddy"), 0o750, caddyGroup))
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range plan.Files {
+		g.Manifest[file.Path] = Entry{digest(file.Content), file.Secret, file.Place, file.Effects}
+		target := filepath.Join(g.Dir, file.Path)
+		err := os.MkdirAll(filepath.Dir(target), 0o755)
+		if err == nil && plan.unchanged[file.Path] {
+			// A hard link needs no flush and keeps its time, by which systemd tells that a unit changed.
+			err = os.Link(filepath.Join(live.Dir, file.Path), target)
+		} else if err == nil {
+			err = files.Create(target, file.Content, modeOf(file), files.SameGroup)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	manifest, err := json.Marshal(g.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	return g, files.Create(filepath.Join(g.Dir, manifestFile), manifest, 0o600, files.SameGroup)
+}
+
+func modeOf(file vhost.File) fs.FileMode {
+	if file.Secret && file.Source == "" {
+		return 0o600
+	}
+	return 0o644
+}
+
+// Switch makes a generation live with one rename.
+func (s Store) Switch(g *Generation) error {
+	err := filepath.WalkDir(g.Dir, func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return files.Sync(dir)
+	})
+	if err := errors.Join(err, files.Sync(s.generations())); err != nil {
+		return err
+	}
+	return files.Link(path.Join("generations", filepath.Base(g.Dir)), s.link())
+}
+
+// Discard deletes a generation that is not live. What stays is deleted by the next Write.
+func (g *Generation) Discard() { _ = os.RemoveAll(g.Dir) }
+
+// Prune deletes all but the newest generations.
+func (s Store) Prune(live *Generation) error {
+	entries, err := os.ReadDir(s.generations())
+	for _, entry := range entries {
+		if number, bad := strconv.Atoi(entry.Name()); bad == nil && (number <= live.number-keptGenerations || number > live.number) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.generations(), entry.Name())))
+		}
+	}
+	return err
+}
+
+// Clear deletes every generation, the link first.
+func (s Store) Clear() error {
+	if err := files.Remove(s.link()); err != nil {
+		return err
+	}
+	return errors.Join(s.SetDue(nil), os.RemoveAll(s.generations()))
+}
