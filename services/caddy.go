@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -10,6 +11,9 @@ import (
 	"lempctl/internal/host/users"
 	"lempctl/vhost"
 )
+
+// Caddy names every enclosing block before the line that is wrong.
+var caddyProblem = regexp.MustCompile(`^Error: (?:.*parsing caddyfile tokens for '[^']*': |adapting config using caddyfile: )?(.*)`)
 
 // CheckCaddy has Caddy test a generation. It does so as its own user, since it
 // creates the logs that it is given, and root's would stop the service.
@@ -29,8 +33,8 @@ func CheckCaddy(ctx context.Context, generation string) error {
 		As:   &syscall.Credential{Uid: uint32(caddy.UID), Gid: uint32(caddy.GID), Groups: []uint32{uint32(table.Groups["www-data"])}},
 	}.Run(ctx)
 	return refusal("Caddy", err, func(line string) string {
-		if reason, ok := strings.CutPrefix(line, "Error: "); ok {
-			return strings.TrimPrefix(reason, "adapting config using caddyfile: ")
+		if match := caddyProblem.FindStringSubmatch(line); match != nil {
+			return strings.Replace(match[1], " - Error during parsing", "", 1)
 		}
 		return ""
 	})

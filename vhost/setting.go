@@ -60,6 +60,11 @@ type Changes struct {
 	Unset []string
 }
 
+// CheckValues checks each given value by itself, where what it will change is not at hand.
+func CheckValues[T any](settings []Setting[T], changes Changes) error {
+	return apply(settings, new(T), changes)
+}
+
 // apply reports every bad value, not only the first.
 func apply[T any](settings []Setting[T], t *T, changes Changes) error {
 	var problems []error

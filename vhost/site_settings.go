@@ -19,10 +19,7 @@ var siteSettings = []Setting[Site]{
 		Key: "type", Placeholder: "TYPE", Default: string(TypePHP),
 		Help: "php or static",
 	}, func(s *Site) *SiteType { return &s.Type }, oneOf([]SiteType{TypePHP, TypeStatic}, nil)),
-	list(Setting[Site]{
-		Key: "servers", Placeholder: "LIST", Default: "nginx,caddy",
-		Help: "the servers that serve the site: nginx, caddy or both",
-	}, func(s *Site) *[]WebServer { return &s.Servers }, oneOf([]WebServer{Nginx, Caddy}, nil)),
+	serversSetting(),
 	list(Setting[Site]{
 		Key: "alias", Placeholder: "NAME",
 		Help: "the site's other names; repeat the flag or use commas",
@@ -60,6 +57,21 @@ var siteSettings = []Setting[Site]{
 	}, func(s *Site) *[]string { return &s.FTPUsers }, ParseFTPUser),
 }
 
+func serversSetting() Setting[Site] {
+	setting := list(Setting[Site]{
+		Key: "servers", Placeholder: "LIST", Default: "nginx,caddy",
+		Help: "the servers that serve the site: nginx, caddy or both",
+	}, func(s *Site) *[]WebServer { return &s.Servers }, oneOf([]WebServer{Nginx, Caddy}, nil))
+	parseList := setting.parse
+	setting.parse = func(s *Site, values []string) error {
+		if len(values) == 1 && strings.EqualFold(values[0], "both") {
+			values = []string{setting.Default}
+		}
+		return parseList(s, values)
+	}
+	return setting
+}
+
 // sslSetting also reads Centmin Mod's spellings, in which a final d asks for HTTPS by default.
 func sslSetting() Setting[Site] {
 	setting := single(Setting[Site]{
@@ -87,7 +99,7 @@ var parseKeyType = oneOf([]KeyType{P256, P384, RSA2048, RSA3072, RSA4096}, map[s
 
 var (
 	// plainPath needs no quoting in any file that is rendered.
-	plainPath = regexp.MustCompile(`^(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}){1,16}$`)
+	plainPath = regexp.MustCompile(`^(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}){1,12}$`)
 	ftpUser   = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,31}$`)
 )
 

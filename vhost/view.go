@@ -89,10 +89,12 @@ func (s *siteView) HasCustom(kind CustomKind) bool { return s.All.hasCustom(kind
 // HSTSHeader leaves out includeSubDomains, since those may be other people's sites.
 func (*siteView) HSTSHeader() string { return "max-age=31536000" }
 
-// HPKPHeader has RFC 7469's suggested 60 days as its age.
-func (s *siteView) HPKPHeader() string {
+func (s *siteView) HPKPHeader() string { return HPKPHeader(s.Pins) }
+
+// HPKPHeader returns the value of Public-Key-Pins, with the 60 days that RFC 7469 suggests.
+func HPKPHeader(pins []string) string {
 	var header strings.Builder
-	for _, pin := range s.Pins {
+	for _, pin := range pins {
 		fmt.Fprintf(&header, `pin-sha256="%s"; `, pin)
 	}
 	return header.String() + "max-age=5184000"

@@ -26,62 +26,59 @@ func (r Request) setPasswords(desired state.State) {
 	}
 }
 
-// FindLogin returns the site that has the login, or nil if none has. If a domain is given, it must be that site.
-func FindLogin(in state.State, typed vhost.Domain, user string) (*state.Site, error) {
-	var named *state.Site
-	if typed != "" {
-		var err error
-		if named, err = Find(in, typed); err != nil {
-			return nil, err
+// Login is what a user asked of one FTP login.
+type Login struct {
+	Domain   vhost.Domain
+	User     string
+	Password string // empty to have one generated
+}
+
+// find returns the login's site, and whether the login exists. Another site's login is an error.
+func (l Login) find(in state.State) (site *state.Site, exists bool, err error) {
+	if site, err = Find(in, l.Domain); err != nil {
+		return nil, false, err
+	}
+	for _, other := range in.Sites {
+		if other.Domain != site.Domain && slices.Contains(other.FTPUsers, l.User) {
+			return nil, false, fault.Input("the FTP login %s already belongs to the site %s", l.User, other.Domain).Hint("list the logins with: lempctl ftp list")
 		}
 	}
-	for i, site := range in.Sites {
-		if !slices.Contains(site.FTPUsers, user) {
-			continue
-		}
-		if named != nil && named.Domain != site.Domain {
-			return nil, fault.Input("the FTP login %s belongs to the site %s", user, site.Domain).Hint("list the logins with: lempctl ftp list")
-		}
-		return &in.Sites[i], nil
-	}
-	return nil, nil
+	return site, slices.Contains(site.FTPUsers, l.User), nil
 }
 
 // AddLogin creates a login. One that exists must have the given password already.
-func AddLogin(ctx context.Context, s *provision.Session, typed vhost.Domain, user, password string) (vhost.Domain, error) {
-	site, err := FindLogin(s.Desired, typed, user)
+func AddLogin(ctx context.Context, s *provision.Session, l Login) (vhost.Domain, error) {
+	site, exists, err := l.find(s.Desired)
 	if err != nil {
 		return "", err
 	}
-	if site != nil && password != "" && password != s.Desired.Logins[user].Password {
-		return "", fault.Input("the FTP login %s exists with another password", user).Hint("change it with: lempctl ftp passwd %s %s", site.Domain, user)
+	if exists && l.Password != "" && l.Password != s.Desired.Logins[l.User].Password {
+		return "", fault.Input("the FTP login %s exists with another password", l.User).Hint("change it with: lempctl ftp passwd %s %s", site.Domain, l.User)
 	}
-	return Edit(ctx, s, Request{Domain: typed, Changes: vhost.Changes{Set: map[string][]string{ftpUserKey: {user}}}, FTPPassword: password})
+	return Edit(ctx, s, Request{Domain: l.Domain, Changes: vhost.Changes{Set: map[string][]string{ftpUserKey: {l.User}}}, FTPPassword: l.Password})
 }
 
-// SetPassword gives a login the password, or a newly generated one, and ends its sessions.
-func SetPassword(ctx context.Context, s *provision.Session, typed vhost.Domain, user, password string) (vhost.Domain, error) {
-	site, err := FindLogin(s.Desired, typed, user)
+// SetPassword gives a login the password and ends its sessions.
+func SetPassword(ctx context.Context, s *provision.Session, l Login) (vhost.Domain, error) {
+	site, exists, err := l.find(s.Desired)
 	if err != nil {
 		return "", err
 	}
-	if site == nil {
-		return "", fault.Input("there is no FTP login %s", user).Hint("list the logins with: lempctl ftp list")
+	if !exists {
+		return "", fault.Input("%s has no FTP login %s", site.Domain, l.User).Hint("create it with: lempctl ftp add %s %s", site.Domain, l.User)
 	}
-	if s.Desired.Logins[user].Password != password {
-		s.Desired.Logins[user] = state.Login{Password: password}
+	if s.Desired.Logins[l.User].Password != l.Password {
+		s.Desired.Logins[l.User] = state.Login{Password: l.Password}
 	}
 	return site.Domain, s.Commit(ctx)
 }
 
 // DeleteLogin revokes a login, if it exists, and ends its sessions.
-func DeleteLogin(ctx context.Context, s *provision.Session, typed vhost.Domain, user string) error {
-	site, err := FindLogin(s.Desired, typed, user)
+func DeleteLogin(ctx context.Context, s *provision.Session, l Login) (vhost.Domain, error) {
+	site, _, err := l.find(s.Desired)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if site != nil {
-		site.FTPUsers = slices.DeleteFunc(slices.Clone(site.FTPUsers), func(name string) bool { return name == user })
-	}
-	return s.Commit(ctx)
+	site.FTPUsers = slices.DeleteFunc(slices.Clone(site.FTPUsers), func(name string) bool { return name == l.User })
+	return site.Domain, s.Commit(ctx)
 }

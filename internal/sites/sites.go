@@ -48,6 +48,22 @@ func lookUp(in state.State, typed vhost.Domain) (*state.Site, error) {
 // New returns the site that the request would create.
 func (r Request) New() (vhost.Site, error) { return r.applyTo(vhost.NewSite(r.Domain.Site())) }
 
+// CheckNew reports why the request could not create a site beside those that exist.
+func CheckNew(in state.State, r Request) error {
+	site, err := r.New()
+	if err != nil {
+		return err
+	}
+	if in.Site(site.Domain) != nil {
+		return fault.Input("the site %s exists already", site.Domain).Hint("change it with: lempctl editsite %s", site.Domain)
+	}
+	var all []vhost.Site
+	for _, other := range in.Sites {
+		all = append(all, other.Site)
+	}
+	return vhost.CheckSites(append(all, site))
+}
+
 func (r Request) applyTo(site vhost.Site) (vhost.Site, error) {
 	site, err := site.With(r.Changes)
 	if err == nil && !slices.Contains(site.Names(), r.Domain) && r.Changes.Set["www"] != nil {
@@ -125,34 +141,30 @@ func commit(ctx context.Context, s *provision.Session, domain vhost.Domain) erro
 	return s.Commit(ctx, vhost.Effect{Action: vhost.VerifySite, Target: string(domain)})
 }
 
-// Deletion is what deleting a site would take away.
-type Deletion struct {
-	Domain vhost.Domain
-	Data   provision.Data // empty unless it is purged
-}
-
-// PlanDeletion finds the site, served or not, and the data that a purge would delete.
-func PlanDeletion(in state.State, typed vhost.Domain, purge bool) (Deletion, error) {
-	deletion := Deletion{Domain: typed.Site()}
-	site, err := lookUp(in, typed)
+// Delete stops serving a site and revokes its logins. With purge it then deletes
+// the data, also that of a site which was deleted earlier.
+func Delete(ctx context.Context, s *provision.Session, typed vhost.Domain, purge bool) (vhost.Domain, error) {
+	domain := typed.Site()
+	site, err := lookUp(s.Desired, typed)
+	if err != nil {
+		return "", err
+	}
 	if site != nil {
-		deletion.Domain = site.Domain
+		domain = site.Domain
 	}
-	if err != nil || !purge {
-		return deletion, err
+	var data provision.Data
+	if purge {
+		accounts, err := users.Read()
+		if err == nil {
+			data, err = provision.DataOf(accounts, domain)
+		}
+		if err != nil {
+			return "", err
+		}
 	}
-	accounts, err := users.Read()
-	if err == nil {
-		deletion.Data, err = provision.DataOf(accounts, deletion.Domain)
-	}
-	return deletion, err
-}
-
-// Delete stops serving a site, revokes its logins, and then deletes the data.
-func Delete(ctx context.Context, s *provision.Session, deletion Deletion) error {
-	s.Desired.Sites = slices.DeleteFunc(s.Desired.Sites, func(site state.Site) bool { return site.Domain == deletion.Domain })
+	s.Desired.Sites = slices.DeleteFunc(s.Desired.Sites, func(site state.Site) bool { return site.Domain == domain })
 	if err := s.Commit(ctx); err != nil {
-		return err
+		return "", err
 	}
-	return s.Purge(ctx, deletion.Data)
+	return domain, s.Purge(ctx, data)
 }

@@ -1,0 +1,173 @@
+package cmd
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"github.com/xrash/smetrics"
+
+	"lempctl/internal/fault"
+	"lempctl/vhost"
+)
+
+// commandLine is the arguments in the order that urfave/cli needs. It stops
+// reading flags at the first argument, so "delsite x --dry-run" would delete.
+type commandLine struct {
+	ordered []string
+	json    bool // known even where the rest is wrong
+}
+
+func parseArgs(all []command, args []string) (commandLine, error) {
+	line := commandLine{ordered: []string{"lempctl"}}
+	flagsEnd := len(args)
+	if i := slices.Index(args, "--"); i >= 0 {
+		flagsEnd = i
+	}
+	given := func(spellings ...string) bool {
+		return slices.ContainsFunc(args[:flagsEnd], func(arg string) bool { return slices.Contains(spellings, arg) })
+	}
+	line.json = given("--json", "-json", "--json=true", "--json=yes")
+	wantsHelp := given("-h", "--help", "-help")
+
+	rest := slices.Clone(args)
+	if len(rest) > 0 && rest[0] == "--version" {
+		rest[0] = "version"
+	}
+	chosen := command{sub: all}
+	for chosen.sub != nil {
+		at := nextWord(rest)
+		if at < 0 && (wantsHelp || chosen.name == "") {
+			line.ordered = append(line.ordered, "--help")
+			_, _, err := splitFlags(command{flags: []cli.Flag{toggleFlag("help", "", "h")}}, rest)
+			return line, err
+		}
+		next := chosen.sub[0]
+		if at >= 0 {
+			word := rest[at]
+			if rest = slices.Delete(rest, at, at+1); word == "help" {
+				wantsHelp = true
+				continue
+			}
+			var err error
+			if next, err = findCommand(chosen, word); err != nil {
+				return line, err
+			}
+		}
+		chosen, line.ordered = next, append(line.ordered, next.name)
+	}
+	if wantsHelp {
+		line.ordered = append(line.ordered, "--help")
+		return line, nil
+	}
+	flags, positional, err := splitFlags(chosen, rest)
+	line.ordered = slices.Concat(line.ordered, flags, []string{"--"}, positional)
+	return line, err
+}
+
+// nextWord finds a command's name. Only flags that take no value can come before it.
+func nextWord(args []string) int {
+	return slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+}
+
+func findCommand(group command, word string) (command, error) {
+	var names []string
+	for _, c := range group.sub {
+		if c.name == word {
+			return c, nil
+		}
+		names = append(names, c.name)
+	}
+	return command{}, fault.Input("there is no command %q", strings.TrimSpace(group.name+" "+word)).
+		Hint("%ssee: %s", didYouMean(word, "", names), strings.TrimSpace("lempctl help "+group.name))
+}
+
+func didYouMean(typed, prefix string, names []string) string {
+	best, bestScore := "", 0.8
+	for _, name := range names {
+		if score := smetrics.JaroWinkler(typed, name, 0.7, 4); score > bestScore {
+			best, bestScore = name, score
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return "did you mean " + prefix + best + "? "
+}
+
+// splitFlags returns each flag as --name=value, and the other arguments.
+func splitFlags(c command, args []string) (flags, positional []string, err error) {
+	known, seen := c.allFlags(), map[string]string{}
+	var problems []error
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			positional = append(positional, args[i+1:]...)
+			break
+		}
+		if len(args[i]) < 2 || args[i][0] != '-' {
+			positional = append(positional, args[i])
+			continue
+		}
+		flag, value, tookNext, err := readFlag(c, known, args[i], args[i+1:])
+		if err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		if tookNext {
+			i++
+		}
+		name := flag.Names()[0]
+		if _, isList := flag.(*cli.StringSliceFlag); !isList {
+			if earlier, twice := seen[name]; twice && earlier != value {
+				problems = append(problems, fault.Input("--%s is given twice, as %q and %q", name, earlier, value).Hint("give it once"))
+			}
+		}
+		seen[name], flags = value, append(flags, "--"+name+"="+value)
+	}
+	return flags, positional, errors.Join(problems...)
+}
+
+func readFlag(c command, known []cli.Flag, arg string, following []string) (flag cli.Flag, value string, tookNext bool, err error) {
+	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+	var names []string
+	for _, candidate := range known {
+		_, isSwitch := candidate.(*cli.BoolFlag)
+		switch long := candidate.Names()[0]; {
+		case slices.Contains(candidate.Names(), name):
+			flag = candidate
+		case isSwitch && name == "no-"+long && !hasValue:
+			return candidate, "false", false, nil
+		default:
+			names = append(names, long)
+		}
+	}
+	if flag == nil {
+		return nil, "", false, fault.Input("there is no flag %q here", strings.SplitN(arg, "=", 2)[0]).
+			Hint("%ssee: lempctl help", didYouMean(name, "--", names))
+	}
+	if _, isSwitch := flag.(*cli.BoolFlag); !isSwitch {
+		if hasValue {
+			return flag, value, false, nil
+		}
+		if len(following) == 0 || strings.HasPrefix(following[0], "--") {
+			return nil, "", false, fault.Input("%s needs a value", arg).Hint("%s", strings.Join(strings.Fields(flagHelp(flag)), " "))
+		}
+		return flag, following[0], true, nil
+	}
+	if !hasValue {
+		value = "true"
+		// "--www no" means what it says. No domain reads like yes or no.
+		if len(following) > 0 && slices.Contains(c.flags, flag) {
+			if _, err := vhost.ParseSwitch(following[0]); err == nil {
+				value, tookNext = following[0], true
+			}
+		}
+	}
+	on, err := vhost.ParseSwitch(value)
+	if err != nil {
+		return nil, "", false, fault.Input("--%s: %w", name, err)
+	}
+	return flag, strconv.FormatBool(on), tookNext, nil
+}

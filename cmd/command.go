@@ -1,0 +1,114 @@
+package cmd
+
+import (
+	"io"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/fault"
+)
+
+// command is one command or one group of them.
+type command struct {
+	name, summary string
+	// args names the arguments as help shows them: NEEDED, [OPTIONAL] or [MANY...].
+	args     string
+	about    string
+	examples []string
+	flags    []cli.Flag
+	// changes is set for a command that changes the server.
+	changes bool
+	run     func(*call) (output, error)
+	// sub holds a group's commands. The first is the default.
+	sub []command
+}
+
+func commands() []command {
+	return slices.Concat(stackCommands(), siteCommands(), viewCommands(), []command{certsCommand(), ftpCommand()}, serviceCommands(), []command{{
+		name: "version", summary: "Show lempctl's version", examples: []string{"version"},
+		run: func(*call) (output, error) {
+			return output{json: map[string]string{"version": version()}, text: "lempctl " + version() + "\n"}, nil
+		},
+	}})
+}
+
+// buildVersion is set by install.sh through the linker.
+var buildVersion string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); buildVersion == "" && ok {
+		return info.Main.Version
+	}
+	return buildVersion
+}
+
+func toggleFlag(name, help string, short ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: short, Usage: help, DisableDefaultText: true}
+}
+
+func (c command) allFlags() []cli.Flag {
+	flags := slices.Clone(c.flags)
+	if c.changes {
+		flags = append(flags,
+			toggleFlag("dry-run", "show what would change, and write nothing"),
+			toggleFlag("yes", "ask nothing, and confirm what needs it", "y"),
+			toggleFlag("show-secrets", "show passwords in diffs, in JSON and without a terminal"))
+	}
+	return append(flags, toggleFlag("json", "print one JSON document"))
+}
+
+func (c command) checkArgs(path string, args []string) error {
+	names := strings.Fields(c.args)
+	needed := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "[") })
+	usage := strings.TrimSpace("lempctl " + path + " " + c.args)
+	if len(args) < len(needed) {
+		return fault.Input("%s needs %s", path, strings.Join(needed, " and ")).Hint("usage: %s", usage)
+	}
+	if len(args) > len(names) && !strings.HasSuffix(c.args, "...]") {
+		return fault.Input("%s has no use for the argument %q", path, args[len(names)]).Hint("usage: %s", usage)
+	}
+	return nil
+}
+
+func (c command) toCLI(call *call, parent string) *cli.Command {
+	path := strings.TrimSpace(parent + " " + c.name)
+	made := &cli.Command{
+		Name: c.name, Usage: c.summary, ArgsUsage: c.args, Description: c.about, UsageText: exampleLines(c.examples),
+		HideHelpCommand: true, OnUsageError: usageError,
+	}
+	for _, sub := range c.sub {
+		made.Subcommands = append(made.Subcommands, sub.toCLI(call, path))
+	}
+	if c.sub == nil {
+		made.Flags = c.allFlags()
+		made.Action = func(parsed *cli.Context) (err error) {
+			call.Context = parsed
+			if err = c.checkArgs(path, parsed.Args().Slice()); err == nil {
+				call.output, err = c.run(call)
+			}
+			return err
+		}
+	}
+	return made
+}
+
+func usageError(_ *cli.Context, err error, _ bool) error {
+	return fault.Input("%w", err).Hint("see: lempctl help")
+}
+
+func newApp(call *call, help io.Writer) *cli.App {
+	cli.AppHelpTemplate, cli.CommandHelpTemplate, cli.SubcommandHelpTemplate = appHelp, commandHelp, groupHelp
+	cli.FlagStringer, cli.HelpFlag = flagHelp, toggleFlag("help", "show this help", "h")
+	app := &cli.App{
+		Name: "lempctl", HelpName: "lempctl", UsageText: exampleLines(appExamples),
+		Writer: help, ErrWriter: io.Discard, HideHelpCommand: true, DisableSliceFlagSeparator: true,
+		OnUsageError: usageError, ExitErrHandler: func(*cli.Context, error) {},
+	}
+	for _, c := range commands() {
+		app.Commands = append(app.Commands, c.toCLI(call, ""))
+	}
+	return app
+}

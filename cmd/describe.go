@@ -1,0 +1,166 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path"
+	"strings"
+	"time"
+
+	"lempctl/internal/keystore"
+	"lempctl/internal/provision"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// siteInfo is a site as addsite, editsite, info and domains describe it.
+type siteInfo struct {
+	Domain      vhost.Domain     `json:"domain"`
+	Names       []vhost.Domain   `json:"names"`
+	Type        vhost.SiteType   `json:"type"`
+	User        string           `json:"user"`
+	Root        string           `json:"root"`
+	URLs        []string         `json:"urls"`
+	Certificate *certificateInfo `json:"certificate"`
+	FTP         []loginInfo      `json:"ftp"`
+	Settings    map[string]any   `json:"settings"`
+	Config      []string         `json:"config"`
+	Custom      string           `json:"custom"`
+	Logs        string           `json:"logs"`
+	Changed     bool             `json:"changed"`
+
+	endpoints []vhost.Endpoint
+}
+
+type certificateInfo struct {
+	File     string        `json:"file"`
+	KeyFile  string        `json:"key_file"`
+	Issuer   string        `json:"issuer"`
+	NotAfter time.Time     `json:"not_after"`
+	Pins     []string      `json:"pins"`
+	KeyType  vhost.KeyType `json:"key_type"`
+	Names    []string      `json:"names"`
+}
+
+type loginInfo struct {
+	User     string `json:"user"`
+	Password string `json:"password,omitempty"`
+}
+
+func describeSite(s *provision.Session, site state.Site, withPasswords bool) (siteInfo, error) {
+	server, domain := s.Desired.Server, site.Domain
+	info := siteInfo{
+		Domain: domain, Names: site.Names(), Type: site.Type, User: domain.User(), Root: server.WebRoot(site.Site),
+		FTP: describeLogins(s.Desired, site, withPasswords), Settings: state.Settings(vhost.SiteSettings(), site.Site),
+		Custom: path.Join(vhost.CustomDir, string(domain)), Logs: domain.LogDir(), endpoints: server.EndpointsOf(site.Site),
+	}
+	for _, endpoint := range info.endpoints {
+		info.URLs = append(info.URLs, endpoint.URL(domain))
+		if !endpoint.TLS {
+			info.Config = append(info.Config, path.Join(vhost.CurrentDir, domain.ConfigFile(endpoint.Server)))
+		}
+	}
+	var err error
+	info.Certificate, err = describeCertificate(s, site)
+	return info, err
+}
+
+func describeLogins(in state.State, site state.Site, withPasswords bool) []loginInfo {
+	logins := []loginInfo{}
+	for _, user := range site.FTPUsers {
+		login := loginInfo{User: user}
+		if withPasswords {
+			login.Password = in.Logins[user].Password
+		}
+		logins = append(logins, login)
+	}
+	return logins
+}
+
+// describeCertificate returns nil for a site that has none.
+func describeCertificate(s *provision.Session, site state.Site) (*certificateInfo, error) {
+	if !site.HasTLS() {
+		return nil, nil
+	}
+	set, err := s.Keys(site.Keys())
+	if err != nil {
+		return nil, err
+	}
+	base, leaf := path.Join(keystore.LinkPath(string(site.Domain)), string(site.Domain)), set.Certificate()
+	issuer := cmp.Or(leaf.Issuer.CommonName, leaf.Issuer.String())
+	if set.IsSelfSigned() {
+		issuer = string(vhost.SSLSelfSigned)
+	}
+	return &certificateInfo{base + ".crt", base + ".key", issuer, leaf.NotAfter.UTC(), set.Pins(), set.KeyType(), leaf.DNSNames}, nil
+}
+
+func (c certificateInfo) expiry() string {
+	left := time.Until(c.NotAfter)
+	if left < 0 {
+		return c.NotAfter.Format(time.DateOnly) + " (expired)"
+	}
+	return fmt.Sprintf("%s (in %.0f days)", c.NotAfter.Format(time.DateOnly), math.Round(left.Hours()/24))
+}
+
+func (l loginInfo) text(domain vhost.Domain) string {
+	if l.Password == "" {
+		return fmt.Sprintf("%s, over TLS; for the password: lempctl credentials %s", l.User, domain)
+	}
+	return fmt.Sprintf("%s, over TLS; password %s", l.User, l.Password)
+}
+
+// rows returns the summary as rows of a table.
+func (i siteInfo) rows() []string {
+	var rows []string
+	add := func(label string, values ...string) {
+		for _, value := range values {
+			rows, label = append(rows, "  "+label+"\t"+value), ""
+		}
+	}
+	urls := map[vhost.WebServer][]string{}
+	for n, endpoint := range i.endpoints {
+		urls[endpoint.Server] = append(urls[endpoint.Server], i.URLs[n])
+	}
+	add("nginx", urls[vhost.Nginx]...)
+	add("Caddy", urls[vhost.Caddy]...)
+	if len(i.Names) > 1 {
+		add("Also named", strings.Trim(fmt.Sprint(i.Names[1:]), "[]"))
+	}
+	add("Web root", i.Root)
+	add("User", i.User)
+	if c := i.Certificate; c != nil {
+		add("Certificate", fmt.Sprintf("%s, %s, expires %s", c.Issuer, c.KeyType, c.expiry()), path.Dir(c.File))
+		add("Pins", c.Pins[0]+" (primary)", c.Pins[1]+" (backup)")
+	}
+	for _, login := range i.FTP {
+		add("FTP login", login.text(i.Domain))
+	}
+	add("Config", append(i.Config, i.Custom+" (your additions)")...)
+	add("Logs", i.Logs)
+	return rows
+}
+
+// displayName shows an international name in both spellings.
+func displayName(domain vhost.Domain) string {
+	if unicode := domain.Unicode(); unicode != string(domain) {
+		return fmt.Sprintf("%s (%s)", domain, unicode)
+	}
+	return string(domain)
+}
+
+// siteChange ends a command that changed a site with the site's summary.
+func (c *call) siteChange(s *provision.Session, domain vhost.Domain, done, unchanged string) (output, error) {
+	// A dry run's generated passwords would not be the real ones.
+	info, err := describeSite(s, *s.Desired.Site(domain), c.showsSecrets() && !s.DryRun)
+	report, name := reportOf(s), displayName(domain)
+	info.Changed = report.Changed
+	summary := "\n\n" + strings.TrimSuffix(table(info.rows()...), "\n")
+	return output{
+		json: struct {
+			siteInfo
+			changeDetails
+		}{info, report.changeDetails},
+		text: report.text(fmt.Sprintf(done, name)+summary, fmt.Sprintf(unchanged, name)+summary),
+	}, err
+}

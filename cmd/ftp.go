@@ -1,0 +1,91 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/provision"
+	"lempctl/internal/sites"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+func ftpCommand() command {
+	return command{
+		name: "ftp", summary: "Manage the sites' FTP logins",
+		examples: []string{"ftp list", "ftp add example.com bob", "ftp passwd example.com bob", "ftp del example.com bob"},
+		sub: []command{{
+			name: "list", args: "[DOMAIN]", summary: "List the logins",
+			examples: []string{"ftp list", "ftp list example.com"}, flags: []cli.Flag{domainFlag()}, run: runFTPList,
+		}, {
+			name: "add", args: "DOMAIN USER", summary: "Create a login that is confined to the site",
+			examples: []string{"ftp add example.com bob", "ftp add example.com bob --ftp-password-file secret.txt"},
+			flags:    []cli.Flag{passwordFlag()}, changes: true,
+			run: loginRunner(sites.AddLogin, "The login is ready.", "The login exists already; nothing changed."),
+		}, {
+			name: "passwd", args: "DOMAIN USER", summary: "Change a login's password and end its sessions",
+			examples: []string{"ftp passwd example.com bob", "ftp passwd example.com bob --ftp-password-file secret.txt"},
+			flags:    []cli.Flag{passwordFlag()}, changes: true,
+			run: loginRunner(sites.SetPassword, "The password is changed.", "The login has that password already; nothing changed."),
+		}, {
+			name: "del", args: "DOMAIN USER", summary: "Revoke a login and end its sessions",
+			examples: []string{"ftp del example.com bob"}, changes: true,
+			run: loginRunner(sites.DeleteLogin, "The login is revoked.", "There is no such login; nothing changed."),
+		}},
+	}
+}
+
+type siteLogin struct {
+	Domain vhost.Domain `json:"domain"`
+	loginInfo
+}
+
+func runFTPList(c *call) (output, error) {
+	return c.readSites(func(s *provision.Session, all []state.Site) (output, error) {
+		logins := []siteLogin{}
+		var rows []string
+		for _, site := range all {
+			for _, login := range describeLogins(s.Desired, site, false) {
+				logins = append(logins, siteLogin{site.Domain, login})
+				rows = append(rows, fmt.Sprintf("%s\t%s\t%s", login.User, site.Domain, s.Desired.Server.SiteDir(site.Domain)))
+			}
+		}
+		return output{
+			json: map[string]any{"ftp": logins},
+			text: listing("USER\tDOMAIN\tCONFINED TO", rows, "There are no FTP logins. Add one with: lempctl ftp add DOMAIN USER"),
+		}, nil
+	})
+}
+
+func loginRunner(do func(context.Context, *provision.Session, sites.Login) (vhost.Domain, error), done, unchanged string) func(*call) (output, error) {
+	return func(c *call) (output, error) {
+		typed, domainErr := vhost.ParseDomain(c.Args().Get(0))
+		user, userErr := vhost.ParseFTPUser(c.Args().Get(1))
+		password, passwordErr := c.password()
+		if err := errors.Join(domainErr, userErr, passwordErr); err != nil {
+			return output{}, err
+		}
+		return c.change(func(s *provision.Session) (output, error) {
+			domain, err := do(c.ctx, s, sites.Login{Domain: typed, User: user, Password: password})
+			login, report := loginInfo{User: user}, reportOf(s)
+			secret, exists := s.Desired.Logins[user]
+			if c.showsSecrets() && !s.DryRun {
+				login.Password = secret.Password
+			}
+			detail := ""
+			if exists {
+				detail = "\n  " + login.text(domain)
+			}
+			return output{
+				json: struct {
+					siteLogin
+					changeReport
+				}{siteLogin{domain, login}, report},
+				text: report.text(done+detail, unchanged+detail),
+			}, err
+		})
+	}
+}

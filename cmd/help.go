@@ -1,0 +1,64 @@
+package cmd
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+var appExamples = []string{
+	"install\tset up nginx, Caddy, PHP-FPM, MariaDB and pure-ftpd",
+	"addsite\tadd a site, answering four questions",
+	"addsite -d example.com -s y -u bob\tadd a site with a certificate and an FTP login",
+	"editsite example.com --https-only --dry-run\tsee what a change would do",
+	"status\tsee what is running",
+}
+
+func exampleLines(examples []string) string {
+	return "  lempctl " + strings.ReplaceAll(strings.Join(examples, "\n  lempctl "), "\t", "\t# ")
+}
+
+const commandList = `Commands:{{range .VisibleCommands}}
+  {{.Name}} {{.ArgsUsage}}` + "\t" + `{{.Usage}}{{end}}
+`
+
+const appHelp = `Examples:
+{{.UsageText}}
+
+lempctl turns a Debian server into a LEMP host, and serves each site from nginx and Caddy.
+
+` + commandList + `
+"lempctl help COMMAND" shows a command's flags. Every command takes --json.
+`
+
+const groupHelp = `Examples:
+{{.UsageText}}
+
+{{.Usage}}.
+
+` + commandList
+
+const commandHelp = `Examples:
+{{.UsageText}}
+
+Usage: {{.HelpName}}{{with .ArgsUsage}} {{.}}{{end}} [FLAGS]
+
+{{.Usage}}.{{with .Description}}
+{{.}}{{end}}
+
+Flags:{{range .VisibleFlags}}
+  {{.}}{{end}}
+`
+
+// flagHelp takes a flag's placeholder from the start of its usage, where it stands in backquotes.
+func flagHelp(flag cli.Flag) string {
+	doc := flag.(cli.DocGenerationFlag)
+	names := "    --" + flag.Names()[0]
+	if len(flag.Names()) > 1 {
+		names = "-" + flag.Names()[1] + ", --" + flag.Names()[0]
+	}
+	if parts := strings.SplitN(doc.GetUsage(), "`", 3); len(parts) == 3 {
+		return names + " " + parts[1] + "\t" + strings.TrimSpace(parts[2])
+	}
+	return names + "\t" + doc.GetUsage()
+}

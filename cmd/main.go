@@ -1,0 +1,93 @@
+// Package cmd is lempctl's command line: flags, prompts, output and exit codes.
+package cmd
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/progress"
+)
+
+// The exit codes are a contract with scripts.
+const (
+	exitOK        = 0
+	exitFailed    = 1
+	exitBadInput  = 2
+	exitUnhealthy = 3
+)
+
+// Main runs one command on the process's own streams and returns its exit code.
+func Main(args []string) int {
+	syscall.Umask(0o022)
+	// A closed pipe must not kill a change halfway.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		interrupts = append(interrupts, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
+	defer stop()
+
+	call := &call{ctx: ctx, args: args, report: progress.New(os.Stderr, columns(os.Stderr))}
+	var help bytes.Buffer
+	line, err := parseArgs(commands(), args)
+	call.json = line.json
+	if err == nil {
+		err = newApp(call, &help).RunContext(ctx, line.ordered)
+	}
+	call.report.Done()
+	if err != nil {
+		return call.fail(err)
+	}
+	if help.Len() > 0 {
+		call.output = output{json: map[string]string{"help": help.String()}, text: help.String()}
+	}
+	if err := call.print(); err != nil && !errors.Is(err, syscall.EPIPE) {
+		fmt.Fprintln(os.Stderr, "lempctl: cannot write the output:", err)
+		return exitFailed
+	}
+	return call.output.exit
+}
+
+// fail is the one place where errors become messages, remedies and exit codes.
+func (c *call) fail(err error) int {
+	code := exitFailed
+	var text strings.Builder
+	var messages, hints []string
+	problems := fault.Split(err)
+	if !slices.ContainsFunc(problems, func(problem error) bool { return !fault.IsInput(problem) }) {
+		code = exitBadInput
+	}
+	for _, problem := range problems {
+		messages = append(messages, problem.Error())
+		fmt.Fprintf(&text, "lempctl: %s\n", strings.ReplaceAll(problem.Error(), "\n", "\n    "))
+		if hint := c.hintFor(problem); hint != "" && !slices.Contains(hints, hint) {
+			hints = append(hints, hint)
+			fmt.Fprintf(&text, "  hint: %s\n", hint)
+		}
+	}
+	fmt.Fprint(os.Stderr, progress.Printable(text.String()))
+	c.output = output{json: map[string]string{"error": strings.Join(messages, "\n"), "hint": strings.Join(hints, "\n")}}
+	_ = c.print() // the message is on stderr already
+	return code
+}
+
+func (c *call) hintFor(err error) string {
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), strings.Contains(err.Error(), "No space left on device"):
+		return "the disk is full: free some space, then run the same command again"
+	case errors.Is(err, syscall.EROFS):
+		return "the file system is read-only: make it writable, then run the same command again"
+	case fault.HintOf(err) == "" && c.ctx.Err() != nil:
+		return "run the same command again to finish it"
+	}
+	return fault.HintOf(err)
+}

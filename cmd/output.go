@@ -1,0 +1,95 @@
+package cmd
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/term"
+
+	"lempctl/internal/progress"
+	"lempctl/internal/provision"
+)
+
+// output is a command's answer in both forms.
+type output struct {
+	json any
+	text string
+	exit int
+}
+
+func (c *call) print() error {
+	if c.json {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(c.output.json)
+	}
+	_, err := os.Stdout.WriteString(progress.Printable(c.output.text))
+	return err
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// columns returns the width of a terminal that can redraw a line, or 0.
+func columns(file *os.File) int {
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	return cmp.Or(width, 80)
+}
+
+// showsSecrets keeps passwords out of pipes, logs and the journal.
+func (c *call) showsSecrets() bool {
+	// cloud-init and systemd units may write to the console, with nobody typing at it.
+	return c.Bool("show-secrets") || !c.json && isTerminal(os.Stdout) && isTerminal(os.Stdin)
+}
+
+// table lines up rows whose cells are separated by tabs.
+func table(rows ...string) string {
+	var aligned, out strings.Builder
+	writer := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(writer, strings.Join(rows, "\n"))
+	_ = writer.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return out.String()
+}
+
+// changeReport is what every changing command says in JSON.
+type changeReport struct {
+	Changed bool `json:"changed"`
+	changeDetails
+}
+
+type changeDetails struct {
+	Changes  []string `json:"changes"`
+	DryRun   bool     `json:"dry_run"`
+	Diff     string   `json:"diff,omitempty"`
+	Warnings []string `json:"warnings"`
+}
+
+func reportOf(s *provision.Session) changeReport {
+	return changeReport{s.Result.Changed(), changeDetails{append([]string{}, s.Result.Changes...), s.DryRun, s.Result.Diff, s.Report.Warnings()}}
+}
+
+// text picks the words for what happened: done, nothing to do, or a dry run.
+func (r changeReport) text(done, unchanged string) string {
+	switch {
+	case !r.Changed:
+		return unchanged + "\n"
+	case r.DryRun:
+		return r.Diff + "This is a dry run. Without --dry-run, lempctl would:\n  " + strings.Join(r.Changes, "\n  ") + "\n"
+	}
+	return done + "\n"
+}
+
+func changeOutput(s *provision.Session, done, unchanged string) output {
+	report := reportOf(s)
+	return output{json: report, text: report.text(done, unchanged)}
+}

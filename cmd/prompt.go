@@ -1,0 +1,127 @@
+package cmd
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/progress"
+	"lempctl/internal/provision"
+	"lempctl/vhost"
+)
+
+var errCancelled = fault.New("cancelled; nothing was changed")
+
+func (c *call) canPrompt() bool {
+	return !c.Bool("yes") && isTerminal(os.Stdin) && isTerminal(os.Stderr)
+}
+
+// prompter asks one line at a time, which also works on serial and web consoles.
+type prompter struct {
+	ctx      context.Context
+	readLine func(prompt string) (string, error)
+	out      io.Writer
+}
+
+// prompting runs questions on the terminal, with line editing where it has that.
+func (c *call) prompting(questions func(prompter) error) error {
+	c.report.Done()
+	width := columns(os.Stderr)
+	if width == 0 {
+		lines := bufio.NewReader(os.Stdin)
+		return questions(prompter{c.ctx, func(prompt string) (string, error) {
+			fmt.Fprint(os.Stderr, prompt)
+			return lines.ReadString('\n')
+		}, os.Stderr})
+	}
+	cooked, err := term.MakeRaw(int(os.Stdin.Fd()))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = term.Restore(int(os.Stdin.Fd()), cooked) }()
+	editor := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{os.Stdin, os.Stderr}, "")
+	if err := editor.SetSize(width, 24); err != nil {
+		return err
+	}
+	return questions(prompter{c.ctx, func(prompt string) (string, error) {
+		editor.SetPrompt(prompt)
+		return editor.ReadLine()
+	}, editor})
+}
+
+// ask repeats a question until check accepts the answer. Enter alone gives the fallback.
+func (p prompter) ask(question, fallback string, check func(answer string) error) error {
+	if fallback != "" {
+		question += " [" + fallback + "]"
+	}
+	for {
+		typed := make(chan string, 1)
+		go func() {
+			defer close(typed)
+			if line, err := p.readLine(question + ": "); err == nil || errors.Is(err, term.ErrPasteIndicator) {
+				typed <- strings.TrimSpace(line)
+			}
+		}()
+		answer, answered := "", false
+		select {
+		case <-p.ctx.Done():
+		case answer, answered = <-typed:
+		}
+		if !answered {
+			fmt.Fprint(os.Stderr, "\r\n")
+			return errCancelled
+		}
+		if answer == "" {
+			answer = fallback
+		}
+		err := check(answer)
+		if err == nil {
+			return nil
+		}
+		for _, problem := range fault.Split(err) {
+			_, _ = fmt.Fprint(p.out, progress.Printable(fmt.Sprintf("  %v\n  hint: %s\n", problem, fault.HintOf(problem))))
+		}
+	}
+}
+
+// confirmIfChanging asks before work that cannot be undone, unless a dry run finds it
+// has nothing to do. It asks without the lock, so that nobody waits for the answer.
+func (c *call) confirmIfChanging(open opener, do work, question string) error {
+	if c.Bool("yes") || c.Bool("dry-run") {
+		return nil
+	}
+	changes := false
+	_, err := c.session(open, true, func(s *provision.Session) (output, error) {
+		out, err := do(s)
+		changes = s.Result.Changed()
+		return out, err
+	})
+	if err != nil || !changes {
+		return err
+	}
+	if !c.canPrompt() {
+		return fault.Input("%s needs confirmation, and there is no terminal to ask at; nothing was changed", c.Command.Name).
+			Hint("add --yes, or --dry-run to see what it would do")
+	}
+	agreed := false
+	err = c.prompting(func(p prompter) error {
+		return p.ask(question+" (yes or no)", "no", func(answer string) (err error) {
+			agreed, err = vhost.ParseSwitch(answer)
+			return err
+		})
+	})
+	if err == nil && !agreed {
+		return errCancelled
+	}
+	return err
+}

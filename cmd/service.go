@@ -1,0 +1,109 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/control"
+	"lempctl/internal/fault"
+	"lempctl/internal/provision"
+	"lempctl/internal/sites"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+type serviceWork func(*call, *provision.Session, control.Selection) (output, error)
+
+func serviceCommands() []command {
+	define := func(name, summary string, changes bool, do serviceWork) command {
+		return command{
+			name: name, args: "[SERVICE...]", summary: summary, changes: changes,
+			about:    "The services are nginx, caddy, php, mariadb and ftp; with none named, all of them.",
+			examples: []string{name, name + " nginx caddy", name + " php --site example.com"},
+			flags:    []cli.Flag{valueFlag("site", "DOMAIN", "only this site's PHP")},
+			run:      func(c *call) (output, error) { return c.withServices(changes, do) },
+		}
+	}
+	return []command{
+		define("start", "Start services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
+			err := control.Start(c.ctx, s, sel, false)
+			return changeOutput(s, "Started.", "Already running; nothing changed."), err
+		}),
+		define("stop", "Stop services until they are started or the server boots", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
+			err := control.Stop(c.ctx, s, sel)
+			return changeOutput(s, "Stopped.", "Already stopped; nothing changed."), err
+		}),
+		define("restart", "Restart services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
+			err := control.Start(c.ctx, s, sel, true)
+			return changeOutput(s, "Restarted.", "No site's PHP is running; each starts on its next request."), err
+		}),
+		define("reload", "Check your custom files, take them in and reload services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
+			err := control.Reload(c.ctx, s, sel)
+			return changeOutput(s, "Reloaded.", "Nothing to reload."), err
+		}),
+		define("status", "Show each service's state, PID, ports, memory and uptime", false, runStatus),
+	}
+}
+
+func (c *call) withServices(changes bool, do serviceWork) (output, error) {
+	var typed vhost.Domain
+	var err error
+	if c.IsSet("site") {
+		if typed, err = vhost.ParseDomain(c.String("site")); err != nil {
+			return output{}, err
+		}
+	}
+	selection, err := control.Select(c.Args().Slice(), typed)
+	if err != nil {
+		return output{}, err
+	}
+	return c.session(provision.OpenInstalled, !changes || c.Bool("dry-run"), func(s *provision.Session) (output, error) {
+		if typed != "" {
+			site, err := sites.Find(s.Desired, typed)
+			if err != nil {
+				return output{}, err
+			}
+			if !site.HasPHP() {
+				return output{}, fault.Input("%s is a %s site and has no PHP", site.Domain, site.Type).Hint("leave out --site")
+			}
+			selection.Site = site.Domain
+		}
+		return do(c, s, selection)
+	})
+}
+
+func runStatus(c *call, s *provision.Session, sel control.Selection) (output, error) {
+	statuses, err := control.Statuses(c.ctx, s, sel)
+	out := output{json: map[string]any{"services": statuses}}
+	rows := []string{"SERVICE\tSTATE\tPID\tPORTS\tMEMORY\tUPTIME\t"}
+	for _, status := range statuses {
+		pid, memory, uptime := "-", "-", "-"
+		if status.PID != 0 {
+			pid = strconv.Itoa(status.PID)
+		}
+		if status.State == services.Active {
+			memory, uptime = fmt.Sprint(status.MemoryBytes>>20, " MB"), shortDuration(status.UptimeSeconds)
+		} else {
+			out.exit = exitUnhealthy
+		}
+		ports := cmp.Or(strings.ReplaceAll(strings.Trim(fmt.Sprint(status.Ports), "[]"), " ", ","), "-")
+		rows = append(rows, strings.Join([]string{string(status.Name), string(status.State), pid, ports, memory, uptime, status.Note}, "\t"))
+	}
+	out.text = table(rows...)
+	return out, err
+}
+
+func shortDuration(seconds int64) string {
+	const minute, hour, day = 60, 3600, 86400
+	switch {
+	case seconds >= day:
+		return fmt.Sprintf("%dd %dh", seconds/day, seconds%day/hour)
+	case seconds >= hour:
+		return fmt.Sprintf("%dh %dm", seconds/hour, seconds%hour/minute)
+	}
+	return fmt.Sprintf("%dm %ds", seconds/minute, seconds%minute)
+}

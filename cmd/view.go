@@ -1,0 +1,103 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/provision"
+	"lempctl/internal/sites"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+func viewCommands() []command {
+	return []command{{
+		name: "domains", summary: "List the sites",
+		examples: []string{"domains", "domains --json"}, run: runDomains,
+	}, {
+		name: "info", args: "[DOMAIN]", summary: "Describe a site",
+		examples: []string{"info example.com"}, flags: []cli.Flag{domainFlag()}, run: runInfo,
+	}, {
+		name: "credentials", args: "[DOMAIN]", summary: "Show a site's passwords",
+		examples: []string{"credentials example.com"}, flags: []cli.Flag{domainFlag()}, run: runCredentials,
+	}}
+}
+
+// readSite runs work that looks at the site which the command line names.
+func (c *call) readSite(do func(*provision.Session, state.Site) (output, error)) (output, error) {
+	typed, err := c.domain()
+	if err != nil {
+		return output{}, err
+	}
+	return c.read(func(s *provision.Session) (output, error) {
+		site, err := sites.Find(s.Desired, typed)
+		if err != nil {
+			return output{}, err
+		}
+		return do(s, *site)
+	})
+}
+
+// readSites runs work that looks at the named site, or at all if none is named.
+func (c *call) readSites(do func(*provision.Session, []state.Site) (output, error)) (output, error) {
+	if c.hasDomain() {
+		return c.readSite(func(s *provision.Session, site state.Site) (output, error) { return do(s, []state.Site{site}) })
+	}
+	return c.read(func(s *provision.Session) (output, error) { return do(s, s.Desired.Sites) })
+}
+
+// listing is a table with a heading, or a sentence where there is nothing to list.
+func listing(heading string, rows []string, none string) string {
+	if len(rows) == 0 {
+		return none + "\n"
+	}
+	return table(append([]string{heading}, rows...)...)
+}
+
+func runDomains(c *call) (output, error) {
+	return c.readSites(func(s *provision.Session, all []state.Site) (output, error) {
+		infos := []siteInfo{}
+		var rows []string
+		for _, site := range all {
+			info, err := describeSite(s, site, false)
+			if err != nil {
+				c.report.Warn("%v", err) // one site's lost keys hide no other site
+			}
+			infos = append(infos, info)
+			servers := strings.Join(info.Settings["servers"].([]string), ",")
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", displayName(site.Domain), site.Type, servers, site.SSL, info.Root))
+		}
+		return output{
+			json: map[string]any{"sites": infos},
+			text: listing("DOMAIN\tTYPE\tSERVERS\tCERTIFICATE\tWEB ROOT", rows, "There are no sites. Add one with: lempctl addsite"),
+		}, nil
+	})
+}
+
+func runInfo(c *call) (output, error) {
+	return c.readSite(func(s *provision.Session, site state.Site) (output, error) {
+		info, err := describeSite(s, site, false)
+		var settings []string
+		for _, setting := range vhost.SiteSettings() {
+			settings = append(settings, "  --"+setting.Key+"\t"+cmp.Or(strings.Join(setting.Values(site.Site), ","), "-"))
+		}
+		return output{json: info, text: displayName(site.Domain) + "\n\n" + table(info.rows()...) + "\n" + table(settings...)}, err
+	})
+}
+
+func runCredentials(c *call) (output, error) {
+	return c.readSite(func(s *provision.Session, site state.Site) (output, error) {
+		logins := describeLogins(s.Desired, site, true)
+		var rows []string
+		for _, login := range logins {
+			rows = append(rows, "ftp\t"+login.User+"\t"+login.Password)
+		}
+		return output{
+			json: map[string]any{"ftp": logins, "database": nil},
+			text: listing("SERVICE\tUSER\tPASSWORD", rows, fmt.Sprintf("%[1]s has no logins. Add one with: lempctl ftp add %[1]s NAME", site.Domain)),
+		}, nil
+	})
+}

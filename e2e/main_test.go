@@ -1,0 +1,141 @@
+//go:build e2e
+
+// Package e2e drives the built binary on booted Debian servers with the real daemons.
+package e2e
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"lempctl/e2e/testserver"
+)
+
+const binaryPath = "/usr/local/bin/lempctl"
+
+var (
+	releases = []testserver.Release{testserver.Debian12, testserver.Debian13}
+	// clientPackages are what the tests need on a server besides the stack.
+	clientPackages = []string{"lftp", "nftables", "iptables", "socat"}
+
+	binary []byte
+	// withStack holds, for each release, the disk of a server on which this binary ran "install".
+	withStack = map[testserver.Release]func() (testserver.Image, error){}
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if binary, err = build(); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+	frozen := make(chan *testserver.Server, len(releases))
+	for _, release := range releases {
+		withStack[release] = sync.OnceValues(func() (testserver.Image, error) { return installStack(release, frozen) })
+	}
+	code := m.Run()
+	close(frozen)
+	for server := range frozen {
+		if err := server.Close(); err != nil {
+			fmt.Println(err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+func build() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "lempctl-e2e")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	compile := exec.Command("go", "build", "-trimpath", "-o", dir, "../cmd/lempctl")
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := compile.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("building lempctl: %w\n%s", err, out)
+	}
+	return os.ReadFile(filepath.Join(dir, "lempctl"))
+}
+
+func installStack(release testserver.Release, toClose chan<- *testserver.Server) (testserver.Image, error) {
+	image, err := testserver.Fresh(release)
+	if err != nil {
+		return nil, err
+	}
+	server, err := testserver.Boot(image)
+	if err != nil {
+		return nil, err
+	}
+	toClose <- server
+	if err := server.WriteFile(binaryPath, bytes.NewReader(binary), 0o755); err != nil {
+		return nil, err
+	}
+	for _, step := range [][]string{
+		{"lempctl", "install"},
+		append([]string{"env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends"}, clientPackages...),
+	} {
+		if out, err := server.Command(step...).CombinedOutput(); err != nil {
+			return nil, errors.Join(fmt.Errorf("%v on %s: %w", step, release, err), errors.New(string(out)))
+		}
+	}
+	return server.Freeze()
+}
+
+// onInstalled runs a test on a server of its own for each release, with the stack installed and no site.
+func onInstalled(t *testing.T, test func(*server)) {
+	t.Helper()
+	onEachRelease(t, func(t *testing.T, release testserver.Release) {
+		image, err := withStack[release]()
+		if err != nil {
+			t.Fatal(err)
+		}
+		test(boot(t, release, image))
+	})
+}
+
+// onFresh runs a test on a minimal Debian of each release.
+func onFresh(t *testing.T, test func(*server), nspawnFlags ...string) {
+	t.Helper()
+	onEachRelease(t, func(t *testing.T, release testserver.Release) {
+		image, err := testserver.Fresh(release)
+		if err != nil {
+			t.Fatal(err)
+		}
+		test(boot(t, release, image, nspawnFlags...))
+	})
+}
+
+func onEachRelease(t *testing.T, test func(*testing.T, testserver.Release)) {
+	t.Helper()
+	t.Parallel()
+	for _, release := range releases {
+		t.Run(string(release), func(t *testing.T) {
+			t.Parallel()
+			test(t, release)
+		})
+	}
+}
+
+func boot(t *testing.T, release testserver.Release, image testserver.Image, flags ...string) *server {
+	t.Helper()
+	booted, err := testserver.Boot(image, flags...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &server{T: t, host: booted, release: release}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.run("sh", "-c", "journalctl --no-pager -n 25; tail -n 5 /var/log/lempctl/sites/*/*error.log /var/log/nginx/error.log").stdout)
+		}
+		if err := booted.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return s
+}

@@ -1,0 +1,218 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"lempctl/e2e/testserver"
+)
+
+// server is a test together with the server that it runs on.
+type server struct {
+	*testing.T
+	host    *testserver.Server
+	release testserver.Release
+}
+
+// step runs a part of a test under a name of its own, on the same server.
+func (s *server) step(name string, test func(*server)) {
+	s.Helper()
+	s.Run(name, func(t *testing.T) { test(&server{t, s.host, s.release}) })
+}
+
+func (s *server) check(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+type result struct {
+	stdout, stderr string
+	code           int
+}
+
+func (s *server) run(words ...string) result {
+	s.Helper()
+	var stdout, stderr bytes.Buffer
+	command := s.host.Command(words...)
+	command.Stdout, command.Stderr = &stdout, &stderr
+	if err := command.Run(); !errors.As(err, new(*exec.ExitError)) {
+		s.check(err)
+	}
+	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
+
+// exits runs a command that must end with the code.
+func (s *server) exits(code int, words ...string) result {
+	s.Helper()
+	r := s.run(words...)
+	if r.code != code {
+		s.Fatalf("%q: exit %d, want %d\n%s%s", words, r.code, code, r.stdout, r.stderr)
+	}
+	return r
+}
+
+// sh runs a script that must succeed, and returns its trimmed output.
+func (s *server) sh(script string, args ...string) string {
+	s.Helper()
+	return strings.TrimSpace(s.exits(0, slices.Concat([]string{"bash", "-euo", "pipefail", "-c", script, "bash"}, args)...).stdout)
+}
+
+func (s *server) lempctl(args ...string) result {
+	s.Helper()
+	return s.exits(0, append([]string{"lempctl"}, args...)...)
+}
+
+// refuses runs lempctl, which must fail with the code and say each of the words.
+func (s *server) refuses(code int, args []string, words ...string) {
+	s.Helper()
+	s.contains(s.exits(code, append([]string{"lempctl"}, args...)...).stderr, words...)
+}
+
+func words(line string) []string { return strings.Fields(line) }
+
+// document has the fields of all of lempctl's JSON that the tests read.
+type document struct {
+	Domain, User, Root, Diff, Error, Hint string
+	Names, URLs, Changes, Warnings, Pins  []string
+	Changed                               bool
+	Certificate                           *struct {
+		File, Issuer string
+		KeyFile      string    `json:"key_file"`
+		NotAfter     time.Time `json:"not_after"`
+		Pins         []string
+	}
+	FTP      []struct{ User, Password string }
+	Sites    []document
+	Services []struct {
+		Name, State string
+		PID         int
+		Ports       []int
+		Memory      int `json:"memory_bytes"`
+	}
+}
+
+func (s *server) parse(text string) (doc document) {
+	s.Helper()
+	if err := json.Unmarshal([]byte(text), &doc); err != nil {
+		s.Fatalf("%v in %q", err, text)
+	}
+	return doc
+}
+
+func (s *server) json(args ...string) document {
+	s.Helper()
+	return s.parse(s.lempctl(append(args, "--json")...).stdout)
+}
+
+func (s *server) write(path, content string) {
+	s.Helper()
+	s.check(s.host.WriteFile(path, strings.NewReader(content), 0o644))
+}
+
+func (s *server) putBinary(path string) {
+	s.Helper()
+	s.check(s.host.WriteFile(path, bytes.NewReader(binary), 0o755))
+}
+
+func siteDir(domain string) string { return "/home/nginx/domains/" + domain }
+
+// publish puts files below a site's public folder, owned by its user.
+func (s *server) publish(domain string, files map[string]string) {
+	s.Helper()
+	for name, content := range files {
+		s.write(siteDir(domain)+"/public/"+name, content)
+	}
+	s.sh(`chown -hR --reference="$1" "$1"`, siteDir(domain)+"/public")
+}
+
+// addPHPSite adds a site whose /name.php prints its domain.
+func (s *server) addPHPSite(domain string, flags ...string) document {
+	s.Helper()
+	doc := s.json(append([]string{"addsite", domain}, flags...)...)
+	s.publish(domain, map[string]string{"name.php": "<?php echo 'I am ', '" + domain + "';"})
+	return doc
+}
+
+func (s *server) contains(text string, parts ...string) {
+	s.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			s.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+func (s *server) lacks(text string, parts ...string) {
+	s.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			s.Errorf("%q must not be in:\n%s", part, text)
+		}
+	}
+}
+
+func equal[T comparable](s *server, what string, got, want T) {
+	s.Helper()
+	if got != want {
+		s.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// eventually waits for a script to succeed.
+func (s *server) eventually(script string) {
+	s.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); s.run("bash", "-c", script).code != 0; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Fatalf("never true: %s", script)
+		}
+	}
+}
+
+// disk lists every file that lempctl could touch, with its inode, mode and times.
+func (s *server) disk() string {
+	s.Helper()
+	return s.sh(`find /etc /home /srv /usr/local /var/lib/dpkg -printf '%p %i %m %u:%g %T@ %l\n' | sort`)
+}
+
+// daemons lists the stack's processes and how often each has been told to reload.
+func (s *server) daemons() string {
+	s.Helper()
+	return s.sh(`pgrep -l '^(nginx|caddy|mariadbd)$' | sort; systemctl show -P MainPID pure-ftpd
+		systemctl show -P ExecReload nginx caddy; journalctl --sync; journalctl -q -g '^Reload' _PID=1 | wc -l || true`)
+}
+
+// untouched runs work, which must change no file and reload nothing.
+func (s *server) untouched(work func()) {
+	s.Helper()
+	before := s.disk() + "\n" + s.daemons()
+	work()
+	s.sameLines(before, s.disk()+"\n"+s.daemons())
+}
+
+func (s *server) sameLines(before, after string) {
+	s.Helper()
+	was, is := map[string]bool{}, map[string]bool{}
+	for line := range strings.SplitSeq(before, "\n") {
+		was[line] = true
+	}
+	for line := range strings.SplitSeq(after, "\n") {
+		if is[line] = true; !was[line] {
+			s.Errorf("new: %s", line)
+		}
+	}
+	for line := range was {
+		if !is[line] {
+			s.Errorf("gone: %s", line)
+		}
+	}
+}

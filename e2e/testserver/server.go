@@ -1,0 +1,193 @@
+package testserver
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const bootPatience = 2 * time.Minute
+
+// Server is one booted server. Its changes to the image go with Close.
+type Server struct {
+	image Image
+	binds []string
+	dir   string
+	claim *os.File // locked while the folder is in use
+
+	nspawn  *exec.Cmd
+	exited  chan struct{}
+	initPID int
+	proxy   net.Listener
+}
+
+// Boot starts a server. Each of the flags is one of systemd-nspawn's, such as --bind-ro=FROM:TO.
+func Boot(image Image, flags ...string) (*Server, error) {
+	servers := filepath.Join(Dir(), "servers")
+	if err := os.MkdirAll(servers, 0o700); err != nil {
+		return nil, err
+	}
+	s := &Server{image: image, binds: flags}
+	if err := s.claimDir(servers); err != nil {
+		return nil, err
+	}
+	if err := s.start(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// claimDir makes the server's folder, and deletes those that killed runs left.
+func (s *Server) claimDir(servers string) error {
+	guard, err := lockFile(servers+".lock", 0)
+	if err != nil {
+		return err
+	}
+	defer guard.Close()
+	others, _ := filepath.Glob(filepath.Join(servers, "*"))
+	for _, dir := range others {
+		if claim, err := lockFile(filepath.Join(dir, "claim"), unix.LOCK_NB); err == nil {
+			_, _ = os.RemoveAll(dir), claim.Close()
+		}
+	}
+	if s.dir, err = os.MkdirTemp(servers, "lempctl-"); err != nil {
+		return err
+	}
+	s.claim, err = lockFile(filepath.Join(s.dir, "claim"), 0)
+	for _, name := range []string{"upper", "work", "root"} {
+		err = errors.Join(err, os.Mkdir(filepath.Join(s.dir, name), 0o755), os.Chmod(filepath.Join(s.dir, name), 0o755))
+	}
+	return err
+}
+
+// cgroups returns the server's control group, and its twin on a host that still has version 1.
+func (s *Server) cgroups() []string {
+	name := filepath.Base(s.dir)
+	if _, err := os.Stat("/sys/fs/cgroup/unified"); err == nil {
+		return []string{"/sys/fs/cgroup/unified/" + name, "/sys/fs/cgroup/systemd/" + name}
+	}
+	return []string{"/sys/fs/cgroup/" + name}
+}
+
+func (s *Server) start() error {
+	log, err := os.Create(filepath.Join(s.dir, "log"))
+	if err := errors.Join(err, os.MkdirAll(s.cgroups()[0], 0o755)); err != nil {
+		return err
+	}
+	defer log.Close()
+	root := filepath.Join(s.dir, "root")
+	overlay := fmt.Sprintf("lowerdir=%s,upperdir=%[2]s/upper,workdir=%[2]s/work", strings.Join(s.image, ":"), s.dir)
+	// The overlay is mounted in a namespace of its own, and so goes with the server.
+	const enter = `echo $$ >"$1/cgroup.procs" && mount -t overlay -o "$2" overlay "$3" && shift 3 && exec "$@"`
+	s.nspawn = exec.Command("unshare", slices.Concat([]string{
+		"--mount", "sh", "-c", enter, "sh", s.cgroups()[0], overlay, root,
+		"systemd-nspawn", "--quiet", "--boot", "--directory", root, "--machine", filepath.Base(s.dir), "--register=no", "--keep-unit",
+		"--private-network", "--console=passive", "--resolv-conf=off", "--link-journal=no",
+	}, s.binds)...)
+	s.nspawn.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1"}
+	s.nspawn.Stdout, s.nspawn.Stderr = log, log
+	s.nspawn.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
+	if err := s.nspawn.Start(); err != nil {
+		return err
+	}
+	s.exited, s.initPID = make(chan struct{}), 0
+	go func(nspawn *exec.Cmd, exited chan struct{}) {
+		_ = nspawn.Wait()
+		close(exited)
+	}(s.nspawn, s.exited)
+
+	for deadline := time.Now().Add(bootPatience); !s.findInit(); time.Sleep(20 * time.Millisecond) {
+		if !s.running() || time.Now().After(deadline) {
+			said, _ := os.ReadFile(log.Name())
+			return fmt.Errorf("the server did not boot: %s", said)
+		}
+	}
+	if err := s.inNetwork(func() (err error) { s.proxy, err = net.Listen("tcp", proxyAddress); return err }); err != nil {
+		return err
+	}
+	go servePackages(s.proxy, s.image[len(s.image)-1])
+	// "degraded" is an answer too: tests look at the units that they care for.
+	if state, _ := s.Command("systemctl", "is-system-running", "--wait").Output(); !slices.Contains([]string{"running\n", "degraded\n"}, string(state)) {
+		return fmt.Errorf("the server did not finish booting: %q", state)
+	}
+	return nil
+}
+
+func (s *Server) findInit() bool {
+	out, _ := exec.Command("pgrep", "--parent", strconv.Itoa(s.nspawn.Process.Pid), "--exact", "systemd").Output()
+	s.initPID, _ = strconv.Atoi(strings.TrimSpace(string(out)))
+	return s.initPID != 0 && s.Command("test", "-S", "/run/systemd/private").Run() == nil
+}
+
+func (s *Server) running() bool {
+	select {
+	case <-s.exited:
+		return false
+	default:
+		return s.exited != nil
+	}
+}
+
+func (s *Server) halt(signal syscall.Signal) error {
+	if s.proxy != nil {
+		_ = s.proxy.Close()
+	}
+	var err error
+	if s.running() {
+		target := s.initPID
+		if target == 0 {
+			target, signal = s.nspawn.Process.Pid, syscall.SIGKILL
+		}
+		_ = syscall.Kill(target, signal)
+		select {
+		case <-s.exited:
+		case <-time.After(bootPatience):
+			err = errors.New("the server did not shut down")
+			_ = syscall.Kill(target, syscall.SIGKILL)
+			<-s.exited
+		}
+	}
+	for _, top := range s.cgroups() {
+		var groups []string
+		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				groups = append(groups, path)
+			}
+			return nil
+		})
+		for _, group := range slices.Backward(groups) {
+			_ = os.Remove(group)
+		}
+	}
+	return err
+}
+
+// powerOff is SIGRTMIN+4, on which systemd shuts down cleanly.
+const powerOff = syscall.Signal(38)
+
+// Reboot shuts the server down cleanly and boots it again.
+func (s *Server) Reboot() error { return errors.Join(s.halt(powerOff), s.start()) }
+
+// CutPower kills every process at once and boots again. Unlike a real cut, it loses no unflushed write.
+func (s *Server) CutPower() error { return errors.Join(s.halt(syscall.SIGKILL), s.start()) }
+
+// Freeze shuts the server down and returns its disk as an image, which lasts until Close.
+func (s *Server) Freeze() (Image, error) {
+	return slices.Concat(Image{filepath.Join(s.dir, "upper")}, s.image), s.halt(powerOff)
+}
+
+// Close stops the server and deletes its disk.
+func (s *Server) Close() error {
+	return errors.Join(s.halt(syscall.SIGKILL), os.RemoveAll(s.dir), s.claim.Close())
+}
