@@ -131,7 +131,7 @@ func boot(t *testing.T, release testserver.Release, image testserver.Image, flag
 	s := &server{T: t, host: booted, release: release}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(s.run("sh", "-c", "journalctl --no-pager -n 25; tail -n 5 /var/log/lempctl/sites/*/*error.log /var/log/nginx/error.log").stdout)
+			t.Log(s.run("sh", "-c", "journalctl --no-pager -p warning -n 10; tail -qn 3 /var/log/lempctl/sites/*/*error.log /var/log/nginx/error.log").stdout)
 		}
 		if err := booted.Close(); err != nil {
 			t.Error(err)

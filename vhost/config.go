@@ -24,6 +24,8 @@ type Config struct {
 type Host struct {
 	Capacity
 	IPv6 bool
+	// MaxOpenFiles is the most that a service can be given, which is low in some containers.
+	MaxOpenFiles int
 	// PHPVersion is the host's default, such as 8.4.
 	PHPVersion string
 	// NginxHTTP2Directive is true from nginx 1.25.1, which replaced "listen ... http2".

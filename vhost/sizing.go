@@ -20,6 +20,7 @@ type sizing struct {
 }
 
 const (
+	smallHost      = 1536 * MB
 	systemMemory   = 160 * MB // the kernel, systemd, sshd, nginx and Caddy
 	databaseMemory = 64 * MB  // MariaDB without its caches
 	workerMemory   = 64 * MB  // a PHP worker that runs a typical application
@@ -27,7 +28,7 @@ const (
 
 func (c Capacity) sizing() sizing {
 	s := sizing{BufferPool: c.Memory / 4, TableCaches: 32 * MB, PHPRequestMemory: 256 * MB, OpcacheMB: 128}
-	if c.Memory < 1536*MB {
+	if c.Memory < smallHost {
 		s = sizing{BufferPool: c.Memory / 8, TableCaches: 4 * MB, PHPRequestMemory: 128 * MB, OpcacheMB: 64}
 	}
 	s.BufferPool = max(s.BufferPool/(16*MB)*16*MB, 32*MB)
@@ -42,7 +43,7 @@ type nginxLimits struct {
 	Connections, OpenFiles, NameBucket, NameTable int
 }
 
-func nginxLimitsFor(c Capacity, sites []HostedSite) nginxLimits {
+func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
 	longest, names := 0, 0
 	for _, site := range sites {
 		for _, name := range site.Names() {
@@ -50,13 +51,14 @@ func nginxLimitsFor(c Capacity, sites []HostedSite) nginxLimits {
 		}
 	}
 	connections := 16384
-	if c.Memory < 1536*MB {
+	if host.Memory < smallHost {
 		connections = 4096
 	}
+	// A request holds a client and a file or upstream; each site holds two logs.
+	openFiles := min(powerOfTwo(2*connections+2*len(sites)), host.MaxOpenFiles)
 	return nginxLimits{
-		Connections: connections,
-		// A request holds a client and a file or upstream; each site holds two logs.
-		OpenFiles: powerOfTwo(2*connections + 2*len(sites)),
+		Connections: min(connections, openFiles/2),
+		OpenFiles:   openFiles,
 		// A bucket has room for four of the longest names, with their pointers.
 		NameBucket: powerOfTwo(max(4*(longest+18), 256)),
 		NameTable:  powerOfTwo(max(8*names, 1024)),

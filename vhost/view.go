@@ -20,19 +20,29 @@ type serverView struct {
 type siteView struct {
 	HostedSite
 	All *serverView
+	// CaddyLogs holds the numbers that Caddy gives the logs of the site's blocks.
+	CaddyLogs []int
 }
 
 func newServerView(config Config) *serverView {
 	v := &serverView{
 		Config:           config,
 		Sizing:           config.Host.sizing(),
-		NginxLimits:      nginxLimitsFor(config.Host.Capacity, config.Sites),
+		NginxLimits:      nginxLimitsFor(config.Host, config.Sites),
 		adminsDirectives: nginxDirectives(append(slices.Clone(config.Host.OtherNginxFiles), config.Custom[CustomNginx.Path("")])...),
 	}
 	for _, site := range config.Sites {
-		v.Sites = append(v.Sites, &siteView{site, v})
+		v.Sites = append(v.Sites, &siteView{HostedSite: site, All: v})
 	}
 	slices.SortFunc(v.Sites, func(a, b *siteView) int { return strings.Compare(string(a.Domain), string(b.Domain)) })
+	number := 0
+	for _, site := range v.Sites {
+		for _, endpoint := range config.Server.EndpointsOf(site.Site) {
+			if endpoint.Server == Caddy {
+				site.CaddyLogs, number = append(site.CaddyLogs, number), number+1
+			}
+		}
+	}
 	return v
 }
 
@@ -101,13 +111,6 @@ func HPKPHeader(pins []string) string {
 }
 
 // CaddyAddresses has no ports, so that logs follow a site through a forwarded one too.
-func (s *siteView) CaddyAddresses() string {
-	var addresses []string
-	for _, name := range s.Names() {
-		addresses = append(addresses, "http://"+string(name))
-		if s.HasTLS() {
-			addresses = append(addresses, "https://"+string(name))
-		}
-	}
-	return strings.Join(addresses, ", ")
+func (s *siteView) CaddyAddresses(scheme string) string {
+	return scheme + "://" + strings.Join(asStrings(s.Names()), ", "+scheme+"://")
 }

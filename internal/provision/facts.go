@@ -25,7 +25,7 @@ var (
 
 // hostFacts can fall back on the versions that apt would install.
 func hostFacts(ctx context.Context, capacity vhost.Capacity, orCandidates bool) (vhost.Host, error) {
-	host := vhost.Host{Capacity: capacity, IPv6: facts.IPv6()}
+	host := vhost.Host{Capacity: capacity, IPv6: facts.IPv6(), MaxOpenFiles: facts.MaxOpenFiles()}
 	packages, err := apt.Installed(ctx, "nginx", "php-fpm")
 	if err == nil && len(packages) < 2 && orCandidates {
 		packages, err = apt.Candidates(ctx, "nginx", "php-fpm")

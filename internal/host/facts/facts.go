@@ -64,6 +64,13 @@ func IPv6() bool {
 	return len(addresses) > 0
 }
 
+// MaxOpenFiles returns how many open files systemd can allow a service, up to its own usual limit.
+func MaxOpenFiles() int {
+	limit := unix.Rlimit{Max: 524288}
+	_ = unix.Prlimit(1, unix.RLIMIT_NOFILE, nil, &limit)
+	return int(min(limit.Max, 524288))
+}
+
 // FreeBytes returns the room on the file system that holds path, or would hold it.
 func FreeBytes(path string) (int64, error) {
 	var stat unix.Statfs_t
