@@ -51,7 +51,7 @@ type response struct {
 func (s *server) try(e endpoint, r request) (response, error) {
 	transport := &http.Transport{
 		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return s.host.Dial(ctx, e.port) },
-		TLSClientConfig:    &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // other tests look at the certificates
+		TLSClientConfig:    &tls.Config{InsecureSkipVerify: true}, // other tests look at the certificates
 		ForceAttemptHTTP2:  !r.http1,
 		DisableCompression: true,
 	}

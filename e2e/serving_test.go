@@ -113,7 +113,7 @@ func exchanges() []exchange {
 		gets("/a%20b/%5B1%5D%7Bx%7D.txt", 200, "odd name"),
 		gets("/style.css", 200, "").by("HEAD").sending("Content-Length", fmt.Sprint(len(stylesheet))),
 		gets("/style.css", 405, "").by("POST"),
-		gets("/unreadable.txt", 403, ""),
+		gets("/unreadable.txt", 404, "").on(bareSite),
 		gets("/.well-known/security.txt", 200, "contact"),
 		gets("/.well-known/webfinger", 200, "GET /index.php [] /.well-known/webfinger"),
 		// The site's own links
@@ -127,7 +127,6 @@ func exchanges() []exchange {
 		gets("/style.css", 206, "body").with("Range", "bytes=0-3").sending("Content-Range", fmt.Sprint("bytes 0-3/", len(stylesheet))),
 		gets("/link.css", 206, "body").with("Range", "bytes=0-3"),
 		gets("/style.css", 416, "").with("Range", "bytes=999999-"),
-		{request: request{path: "/style.css", header: map[string]string{"Range": "bytes=1-", "Accept-Encoding": "gzip"}}, status: 206, want: stylesheet[1:]},
 		gets("/style.css", 200, stylesheet).sending("Last-Modified", modified),
 		gets("/style.css", 304, "").with("If-Modified-Since", modified),
 		gets("/style.css", 304, "").with("If-Modified-Since", "Thu, 02 Jan 2025 00:00:00 GMT"),
@@ -236,6 +235,13 @@ func TestBothServersAnswerAlike(t *testing.T) {
 				s.expect(e, gets("/style.css", 304, "").with("If-None-Match", tag))
 				s.expect(e, gets("/style.css", 200, stylesheet).with("If-None-Match", `"other"`))
 			}
+		})
+
+		// HTTP allows both answers, and neither is a range of compressed bytes.
+		s.step("a range with gzip", func(s *server) {
+			r := request{path: "/style.css", header: map[string]string{"Range": "bytes=1-", "Accept-Encoding": "gzip"}}
+			s.expect(nginxHTTPS, exchange{request: r, status: 200, want: stylesheet})
+			s.expect(caddyHTTPS, exchange{request: r, status: 206, want: stylesheet[1:]})
 		})
 
 		s.step("PHP sees what the client asked for", func(s *server) {

@@ -81,7 +81,7 @@ func secure(ctx context.Context, conn net.Conn, name string, expected *x509.Cert
 	defer cancel()
 	client := tls.Client(conn, &tls.Config{
 		ServerName:         name,
-		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection is stricter
+		InsecureSkipVerify: true, // VerifyConnection is stricter
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if !state.PeerCertificates[0].Equal(expected) {
 				return errors.New("it presents another certificate")

@@ -4,7 +4,7 @@ package takeover
 
 import (
 	"context"
-	"crypto/md5" //nolint:gosec // dpkg's own checksum of configuration files
+	"crypto/md5" // dpkg's own checksum of configuration files
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -69,7 +69,7 @@ func Forget() error { return files.Remove(recordFile) }
 func unmodified(ctx context.Context, path string) bool {
 	text, err := os.ReadFile(path)
 	conffiles, _ := command.Run(ctx, "dpkg-query", "--show", "--showformat", "${Conffiles}", "nginx-common")
-	return err == nil && strings.Contains(conffiles, fmt.Sprintf("%s %x", path, md5.Sum(text))) //nolint:gosec // as above
+	return err == nil && strings.Contains(conffiles, fmt.Sprintf("%s %x", path, md5.Sum(text))) // as above
 }
 
 func stockSiteEnabled(ctx context.Context) bool {

@@ -1,0 +1,95 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestFTP(t *testing.T) {
+	onInstalled(t, func(s *server) {
+		const domain = "example.com"
+		added := s.lempctl("addsite", "-d", domain, "-s", "y", "-u", "bob")
+		password := s.ftpPassword(domain, "bob")
+
+		s.step("uploads arrive whole over TLS 1.3", func(s *server) {
+			s.contains(s.sh("openssl s_client -starttls ftp -connect 127.0.0.1:21 </dev/null 2>&1 || true"), "TLSv1.3")
+			for _, size := range words("0 20K 50M") {
+				sum := words(s.sh(`head -c "$1" /dev/urandom | tee /root/up.bin | sha256sum`, size))[0]
+				equal(s, "lftp", s.lftp("bob", password, "put /root/up.bin -o /public/"+size+".bin"), result{})
+				for _, e := range everyEndpoint {
+					equal(s, size+" from "+e.String(), fmt.Sprintf("%x", sha256.Sum256([]byte(s.get(e, domain, "/"+size+".bin").body))), sum)
+				}
+			}
+		})
+
+		s.step("nothing goes in plain text or without a login", func(s *server) {
+			s.contains(s.lftp("bob", password, "set ftp:ssl-force no; set ftp:ssl-allow no; debug; ls").stderr, "cleartext sessions")
+			s.contains(s.lftp("bob", password, "set ftp:ssl-protect-data no; debug; cat /public/index.html").stderr, "521")
+			equal(s, "anonymous", s.lftp("anonymous", "a@example.com", "ls").code, 1)
+		})
+
+		s.step("FTP and PHP can change each other's files", func(s *server) {
+			s.write("/root/note.txt", "ftp")
+			s.lftp("bob", password, "mkdir /public/dir; put /root/note.txt -o /public/dir/by-ftp.txt")
+			equal(s, "PHP", s.php(domain, "echo file_put_contents('dir/by-ftp.txt', ' php', FILE_APPEND), file_put_contents('dir/by-php.txt', 'php');"), "43")
+			equal(s, "lftp", s.lftp("bob", password, "put /root/note.txt -o /public/dir/by-php.txt"), result{})
+			for _, e := range everyEndpoint {
+				equal(s, e.String(), s.get(e, domain, "/dir/by-ftp.txt").body+","+s.get(e, domain, "/dir/by-php.txt").body, "ftp php,ftp")
+			}
+			equal(s, "open to all", s.sh(`find "$1" ! -type l -perm -002`, siteDir(domain)), "")
+		})
+
+		const odd = `it's "a" \ $HOME #1: bücher`
+		s.step("any printable password works", func(s *server) {
+			s.write("/root/password.txt", "\ufeff"+odd+"\r\n")
+			s.lempctl("ftp", "add", domain, "alice", "--ftp-password-file", "/root/password.txt")
+			equal(s, "stored", s.ftpPassword(domain, "alice"), odd)
+			equal(s, "login", s.lftp("alice", odd, "cd public"), result{})
+			s.untouched(func() {
+				equal(s, "again", s.json("ftp", "add", domain, "alice", "--ftp-password-file", "/root/password.txt").Changed, false)
+				equal(s, "the same password", s.json("ftp", "passwd", domain, "alice", "--ftp-password-file", "/root/password.txt").Changed, false)
+				s.refuses(2, words("ftp add example.com bob --ftp-password-file /root/password.txt"), "another password", "ftp passwd")
+				s.refuses(2, words("addsite other.example -u alice"), "already belongs to the site example.com")
+				s.refuses(2, words("ftp passwd example.com nobody"), "no FTP login nobody")
+			})
+			s.contains(strings.Join(words(s.lempctl("ftp").stdout), " "), "alice example.com", "bob example.com")
+		})
+
+		s.step("secrets stay quiet", func(s *server) {
+			said := added.stdout + added.stderr + s.sh(`lempctl info example.com; lempctl domains --json; lempctl ftp list --json
+				lempctl ftp del example.com alice --dry-run; lempctl addsite example.com --json; journalctl --no-pager; cat /var/log/lempctl/commands.log`)
+			s.lacks(said, password, "bücher", "$2a$")
+			equal(s, "files that others can read", s.sh(`setpriv --reuid www-data --regid www-data --clear-groups grep -rlsF -e "$1" -e '$2a$' -e 'PRIVATE KEY' /etc/lempctl || true`, password), "")
+			s.contains(s.lempctl("addsite", domain, "--show-secrets").stdout, password)
+			s.contains(s.sh(`script -qec 'lempctl addsite example.com' /dev/null`), password)
+		})
+
+		s.step("revoking ends the login's sessions and no others", func(s *server) {
+			stay := func(user, password string) {
+				s.sh(`LFTP_PASSWORD=$2 setsid -f lftp --env-password -u "$1" -e 'set ssl:verify-certificate no; cd public; sleep 100; quit' 127.0.0.1 >/dev/null 2>&1`, user, password)
+				s.eventually("pure-ftpwho -s | grep -q '|" + user + "|'")
+			}
+			stay("alice", odd)
+			stay("bob", password)
+			server := s.sh("systemctl show -P MainPID pure-ftpd")
+			s.lempctl("ftp", "del", domain, "alice")
+			s.eventually("! pure-ftpwho -s | grep -q '|alice|'")
+			s.contains(s.sh("pure-ftpwho -s"), "|bob|")
+			equal(s, "deleted twice", s.json("ftp", "del", domain, "alice").Changed, false)
+			s.contains(s.lftp("alice", odd, "ls").stderr, "530")
+
+			s.lempctl("ftp", "passwd", domain, "bob")
+			s.eventually("! pure-ftpwho -s | grep -q '|bob|'")
+			s.contains(s.lftp("bob", password, "ls").stderr, "530")
+			password = s.ftpPassword(domain, "bob")
+			stay("bob", password)
+			s.lempctl("delsite", domain, "--purge", "--yes")
+			s.eventually("! pure-ftpwho -s | grep -q '|bob|'")
+			equal(s, "the server", s.sh("systemctl show -P MainPID pure-ftpd"), server)
+		})
+	})
+}

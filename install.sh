@@ -1,0 +1,183 @@
+#!/usr/bin/env bash
+# Installs lempctl and the stack on Debian 12 or 13. Run it with --help.
+#
+# All the work is in main, which the last line calls, so that a download that
+# is cut short does nothing.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+Examples:
+  ./install.sh --site example.com
+  ./install.sh --site example.com -- --https-only --ftp-user bob
+  ./install.sh --source GIT_URL
+  ./install.sh --binary URL --sha256 CHECKSUM
+
+Installs lempctl, runs "lempctl install" and, with --site, adds that site.
+It builds lempctl from the checkout that it is in, unless told otherwise.
+
+Flags:
+  --site DOMAIN      add this site; flags after -- go to "lempctl addsite"
+  --source GIT_URL   build from this repository, which may be a local folder
+  --binary FILE|URL  install this build
+  --sha256 CHECKSUM  what the build must hash to; needed with a URL
+
+These go to "lempctl install":
+  --caddy-http-port PORT   --caddy-https-port PORT
+  --sites-root FOLDER      --public-address ADDRESS
+TEXT
+}
+
+say() { printf '%s\n' "$*" >&2; }
+
+# fail CODE MESSAGE HINT
+fail() {
+  printf 'install.sh: %s\n  hint: %s\n' "$2" "$3" | tr -d '\000-\010\013-\037\177' >&2
+  exit "$1"
+}
+
+parse_flags() {
+  site='' source='' binary='' sha256='' install_flags=() site_flags=()
+  local flag value
+  while (($#)); do
+    flag=${1%%=*}
+    case $flag in
+    -h | --help) usage && exit 0 ;;
+    --) site_flags=("${@:2}") && break ;;
+    --site | --source | --binary | --sha256 | --caddy-http-port | --caddy-https-port | --sites-root | --public-address) ;;
+    *) fail 2 "there is no flag $1" 'see --help; flags for the site go after --' ;;
+    esac
+    if [[ $1 == *=* ]]; then value=${1#*=}; else value=${2-} && shift; fi
+    [[ -n $value && $value != -* ]] || fail 2 "$flag needs a value" 'see --help'
+    shift
+    case $flag in
+    --site) site=$value ;;
+    --source) source=$value ;;
+    --binary) binary=$value ;;
+    --sha256) sha256=${value,,} ;;
+    *) install_flags+=("$flag=$value") ;;
+    esac
+  done
+}
+
+check_flags() {
+  [[ -z $source || -z $binary ]] || fail 2 'both --source and --binary are given' 'give one'
+  [[ -n $site || ${#site_flags[@]} == 0 ]] || fail 2 'there are flags after --, and no site' 'add --site DOMAIN'
+  [[ -z $sha256 || -n $binary ]] || fail 2 '--sha256 is the checksum of --binary' 'add --binary, or leave it out'
+  [[ -z $sha256 || $sha256 =~ ^[0-9a-f]{64}$ ]] || fail 2 '--sha256 is not 64 hexadecimal digits' 'give the first word that sha256sum prints'
+  if [[ $binary == *://* ]]; then
+    [[ -n $sha256 ]] || fail 2 'a URL for --binary needs --sha256' 'give the checksum of the build that you trust'
+  elif [[ -n $binary ]]; then
+    [[ -f $binary ]] || fail 2 "there is no file $binary" 'give the path of a lempctl binary, or a URL'
+  elif [[ -z $source && ! -f $checkout/cmd/lempctl/main.go ]]; then
+    fail 2 'this script is not in a checkout of lempctl' 'give --source GIT_URL or --binary FILE|URL'
+  fi
+}
+
+check_host() {
+  [[ -d /run/systemd/system ]] ||
+    fail 1 'this machine does not run systemd, so nothing was changed' 'use a Debian server; to try lempctl here, run the demo: scripts/demo'
+  ((EUID == 0)) || fail 1 'installing needs root' 'run it with sudo'
+  if ! grep -Eqx 'ID="?debian"?' /etc/os-release || grep -Eqx 'VERSION_ID="?([0-9]|1[01])"?' /etc/os-release; then
+    fail 1 'this is not Debian 12 or later, so nothing was changed' 'use Debian 12 or 13'
+  fi
+}
+
+# apt_get waits for other jobs, as on a first boot. apt's own option waits for only one of its locks.
+apt_get() {
+  local deadline=$((SECONDS + 900)) announced=''
+  until LC_ALL=C DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends "$@" >"$work/apt.log" 2>&1; do
+    if ! grep -q 'Could not get lock' "$work/apt.log" || ((SECONDS > deadline)); then
+      tail -n 10 "$work/apt.log" >&2
+      return 1
+    fi
+    [[ -n $announced ]] || say "Waiting up to 15 minutes for apt's lock"
+    announced=yes
+    sleep 2
+  done
+}
+
+need_packages() {
+  say "Installing $*"
+  apt_get update || say 'warning: apt could not refresh all of its lists'
+  apt_get install "$@" || fail 1 "apt could not install $*" 'mend what it reports, then run the same command again'
+}
+
+fetch_binary() {
+  if [[ $binary == *://* ]]; then
+    command -v curl >/dev/null || need_packages curl ca-certificates
+    say 'Downloading lempctl'
+    curl --fail --silent --show-error --location --retry 3 --output "$work/lempctl" --url "$binary" ||
+      fail 1 'the download failed' 'check the URL and the network'
+  else
+    cp -- "$binary" "$work/lempctl"
+  fi
+  local actual
+  actual=$(sha256sum <"$work/lempctl")
+  [[ -z $sha256 || ${actual%% *} == "$sha256" ]] ||
+    fail 2 "the binary's checksum is ${actual%% *}, not $sha256; nothing was installed" 'check both the binary and the checksum'
+}
+
+build_binary() {
+  if [[ -n $source ]]; then
+    command -v git >/dev/null || need_packages git ca-certificates
+    say 'Cloning the source'
+    checkout=$work/source
+    # Root names the repository here, so it may be one that another user owns.
+    printf '[include]\n\tpath = ~/.gitconfig\n[safe]\n\tdirectory = *\n' >"$work/gitconfig"
+    GIT_CONFIG_GLOBAL=$work/gitconfig GIT_TERMINAL_PROMPT=0 git clone --quiet -- "$source" "$checkout" ||
+      fail 1 'git could not clone the source' 'check the URL and the network'
+    [[ -f $checkout/cmd/lempctl/main.go ]] || fail 2 'that repository is not lempctl' 'check --source'
+  fi
+  # Nothing of the build stays on the server, unless these are set already.
+  export GOPATH=${GOPATH:-$work/gopath} GOCACHE=${GOCACHE:-$work/gocache} GOTMPDIR=$work XDG_CONFIG_HOME=${XDG_CONFIG_HOME:-$work/config}
+  if ! "$checkout/scripts/find-go" --have; then
+    [[ -s /etc/ssl/certs/ca-certificates.crt ]] || need_packages ca-certificates
+    apt_get update || say 'warning: apt could not refresh all of its lists'
+  fi
+  local go version
+  go=$("$checkout/scripts/find-go") || fail 1 'could not fetch Go' 'check the network, or give a build with --binary'
+  version=$(git -C "$checkout" describe --tags --always --dirty 2>/dev/null) || version=unknown
+  say 'Building lempctl'
+  CGO_ENABLED=0 "$go" -C "$checkout" build -trimpath -buildvcs=false -ldflags "-s -w -X lempctl/cmd.buildVersion=$version" \
+    -o "$work/lempctl" ./cmd/lempctl || fail 1 'the build failed' 'see what Go reports above, or give a build with --binary'
+}
+
+# refuse_bad_input has the new binary judge the flags before anything is installed.
+refuse_bad_input() {
+  local code=0
+  "$work/lempctl" "$@" --dry-run </dev/null >/dev/null 2>"$work/refusal" || code=$?
+  ((code != 2)) || { cat "$work/refusal" >&2 && exit 2; }
+}
+
+main() {
+  umask 022
+  export HOME=${HOME:-/root} PATH=$PATH:/usr/sbin:/usr/bin:/sbin:/bin
+  checkout=''
+  [[ ! -f ${BASH_SOURCE[0]-} ]] || checkout=$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")
+  parse_flags "$@"
+  check_host
+  check_flags
+
+  # Not in /tmp, which may be in memory and too small for Go.
+  work=$(mktemp -d /var/tmp/lempctl-install.XXXXXX)
+  trap 'rm -rf -- "$work"' EXIT
+  if [[ -n $binary ]]; then fetch_binary; else build_binary; fi
+  chmod 755 "$work/lempctl"
+  [[ $("$work/lempctl" version 2>/dev/null) == lempctl\ * ]] ||
+    fail 2 'that is not a lempctl that runs here; nothing was installed' "give a build for $(uname -m), and let /var/tmp run programs"
+  refuse_bad_input install "${install_flags[@]}"
+  [[ -z $site ]] || refuse_bad_input addsite --domain "$site" "${site_flags[@]}"
+
+  local target=/usr/local/bin/lempctl
+  if ! cmp -s "$work/lempctl" $target; then
+    install -D -m 755 "$work/lempctl" $target.new
+    sync $target.new
+    mv -f $target.new $target
+  fi
+  $target install "${install_flags[@]}"
+  [[ -z $site ]] || $target addsite --domain "$site" "${site_flags[@]}"
+}
+
+# When bash reads this script from a pipe, no program that it starts may read on.
+if [[ -t 0 ]]; then main "$@"; else main "$@" </dev/null; fi
