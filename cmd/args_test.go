@@ -1,0 +1,66 @@
+package cmd
+
+import (
+	"strings"
+	"testing"
+
+	"lempctl/internal/fault"
+)
+
+func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
+	for typed, want := range map[string]string{
+		"delsite x --dry-run":                  "delsite --dry-run=true -- x",
+		"--json --dry-run delsite x -y":        "delsite --json=true --dry-run=true --yes=true -- x",
+		"addsite -d x -s y -u bob":             "addsite --domain=x --ssl=y --ftp-user=bob --",
+		"addsite --hsts x --www no --no-hpkp":  "addsite --hsts=true --www=false --hpkp=false -- x",
+		"addsite x --alias a --alias=b":        "addsite --alias=a --alias=b -- x",
+		"info -- --json":                       "info -- --json",
+		"certs":                                "certs list --",
+		"certs --json pins x":                  "certs pins --json=true -- x",
+		"ftp add x help --ftp-password-file -": "ftp add --ftp-password-file=- -- x help",
+		"":                                     "--help",
+		"help ftp add":                         "ftp add --help",
+		"delsite x --purge --yes -h":           "delsite --help",
+		"--version":                            "version --",
+	} {
+		line, err := parseArgs(commands(), strings.Fields(typed))
+		if got := strings.Join(line.ordered[1:], " "); got != want || err != nil {
+			t.Errorf("%q: got %q, %v; want %q", typed, got, err, want)
+		}
+	}
+}
+
+func TestBadUsageNamesItsRemedy(t *testing.T) {
+	for typed, want := range map[string]string{
+		"adsite x --json":               "did you mean addsite?",
+		"ftp remove x y --json":         "lempctl help ftp",
+		"delsite x --dryrun --json":     "did you mean --dry-run?",
+		"addsite x -u --json":           "--ftp-user NAME",
+		"addsite -s y -s n --json":      "give it once",
+		"addsite x --hsts=maybe --json": "yes or no",
+		"status --dry-run --json":       "lempctl help",
+	} {
+		line, err := parseArgs(commands(), strings.Fields(typed))
+		if err == nil || !fault.IsInput(err) || !strings.Contains(fault.HintOf(fault.Split(err)[0]), want) || !line.json {
+			t.Errorf("%q: got %v; want a hint with %q", typed, err, want)
+		}
+	}
+}
+
+func TestEveryExampleInTheHelpIsValid(t *testing.T) {
+	examples := append([]string{}, appExamples...)
+	for _, c := range commands() {
+		for _, each := range append([]command{c}, c.sub...) {
+			if len(each.examples) == 0 {
+				t.Errorf("%s has no example", each.name)
+			}
+			examples = append(examples, each.examples...)
+		}
+	}
+	for _, example := range examples {
+		typed, _, _ := strings.Cut(example, "\t")
+		if _, err := parseArgs(commands(), strings.Fields(typed)); err != nil {
+			t.Errorf("%s: %v", typed, err)
+		}
+	}
+}

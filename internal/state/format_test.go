@@ -1,0 +1,84 @@
+package state
+
+import (
+	"errors"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"lempctl/vhost"
+)
+
+func exampleState() State {
+	return State{
+		Server:    vhost.Server{CaddyHTTPPort: 8080, CaddyHTTPSPort: 448, SitesRoot: "/srv/sites", PublicAddress: "203.0.113.10"},
+		Capacity:  vhost.Capacity{Memory: 2 * vhost.GB, CPUs: 2},
+		FTPKeySet: "20260101-4e5f6a7b",
+		Sites: []Site{{UID: 20000, KeySet: "20260101-0a1b2c3d", Site: vhost.Site{
+			Domain: "example.com", Type: vhost.TypeStatic, Servers: []vhost.WebServer{vhost.Nginx}, Aliases: []vhost.Domain{"example.net"},
+			Docroot: "public/web", SSL: vhost.SSLSelfSigned, KeyType: vhost.P384, HTTPSOnly: true, HSTS: true, HPKP: true,
+			MaxUpload: vhost.GB, FTPUsers: []string{"007", "bob"},
+		}}},
+		Logins: map[string]Login{"007": {"no", "$2a$08$first"}, "bob": {`it's "a" \ $HOME #1: bücher`, "$2a$08$second"}},
+		Custom: map[string]string{"/etc/lempctl/custom/example.com/nginx.conf": "  expires 1d;\n"},
+	}
+}
+
+func stored(t *testing.T, s State) fstest.MapFS {
+	t.Helper()
+	files, err := s.Files()
+	check(t, err)
+	dir := fstest.MapFS{}
+	for _, file := range files {
+		dir[file.Path] = &fstest.MapFile{Data: file.Content}
+	}
+	return dir
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The fixture is what servers have on their disks. It is never edited.
+func TestFormat1OpensWhole(t *testing.T) {
+	got, err := readState(os.DirFS("testdata/format-1"))
+	if check(t, err); !reflect.DeepEqual(got, exampleState()) {
+		t.Errorf("got  %+v\nwant %+v", got, exampleState())
+	}
+}
+
+func TestAnyTextIsStoredExactly(t *testing.T) {
+	for _, text := range []string{"", "null", "~", "0x10", "- a: b", "\n\n\tx \n", " a\r\n", "caf\xe9\n", "\x1b\u2028\ufeff", strings.Repeat("long  ", 100)} {
+		want := exampleState()
+		want.Custom["file"] = text
+		if strings.TrimSpace(text) == text {
+			want.Logins["bob"] = Login{Password: text}
+		}
+		got, err := readState(stored(t, want))
+		if check(t, err); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %q and %q", text, got.Custom["file"], got.Logins["bob"].Password)
+		}
+	}
+}
+
+func TestStateThatWouldLoseSomethingIsRefused(t *testing.T) {
+	for _, edit := range []struct{ from, to, says string }{
+		{"version: 1", "version: 2\nfuture: true", "newer lempctl"},
+		{"version: 1", "version: 1\nfuture: true", "future"},
+		{"hsts: true", "future: true", "future"},
+		{"version: 1\n", "", "no version"},
+		{"docroot: public/web", "docroot: ../..", "docroot"},
+	} {
+		dir := stored(t, exampleState())
+		dir[stateFile].Data = []byte(strings.Replace(string(dir[stateFile].Data), edit.from, edit.to, 1))
+		_, err := readState(dir)
+		if err == nil || !strings.Contains(err.Error(), edit.says) || errors.Is(err, errNewer) != (edit.says == "newer lempctl") {
+			t.Errorf("%q: got %v", edit.to, err)
+		}
+	}
+}

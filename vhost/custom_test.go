@@ -1,0 +1,30 @@
+package vhost
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestCheckCustomCaddy(t *testing.T) {
+	for text, want := range map[string]string{
+		"handle /a {\n\trespond \"}\" # }\n}\nheader X {host}\n": "<nil>",
+		"respond `\nlog {\n`\nskip_log\n":                        "<nil>",
+		"handle {\n}\n}\nother.example {\n":                      "file:3: this }",
+		"\n\nhandle {\n":                                         "file:3: this {",
+		"# one\nlog\n":                                           "file:2: a site's log",
+	} {
+		if got := fmt.Sprint(checkCustomCaddy("file", text, true)); !strings.HasPrefix(got, want) {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestNginxDirectivesAreThoseOutsideBlocks(t *testing.T) {
+	set := nginxDirectives("# sendfile off;\nlog_format a '{' \"x;\" ${b}c;gzip\n off;server{ssl_protocols TLSv1.3;}", "server_tokens on;")
+	for name, want := range map[string]bool{"log_format": true, "gzip": true, "server_tokens": true, "sendfile": false, "ssl_protocols": false, "off": false} {
+		if set[name] != want {
+			t.Errorf("%s: got %t", name, set[name])
+		}
+	}
+}

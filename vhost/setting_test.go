@@ -1,0 +1,129 @@
+package vhost
+
+import (
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"lempctl/internal/fault"
+)
+
+// changes reads "key=value key=value".
+func changes(text string) Changes {
+	c := Changes{Set: map[string][]string{}}
+	for pair := range strings.FieldsSeq(text) {
+		key, value, _ := strings.Cut(pair, "=")
+		c.Set[key] = append(c.Set[key], value)
+	}
+	return c
+}
+
+func site(t *testing.T, domain Domain, settings string) Site {
+	t.Helper()
+	s, err := NewSite(domain).With(changes(settings))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestSpellingsThatMeanTheSame(t *testing.T) {
+	for _, same := range [][]string{
+		{"", "ssl=y", "ssl=Self-Signed", "servers=both", "servers=caddy servers=NGINX", "max-upload=64MB", "max-upload=65536k", "docroot=public/", "www=yes", "alias="},
+		{"ssl=yd", "ssl=y https-only=on"},
+		{"ssl=yd https-only=no", ""},
+		{"ssl=n", "ssl=none"},
+		{"key-type=RSA", "key-type=rsa2048"},
+		{"max-upload=1.5G", "max-upload=1536MiB"},
+		{"alias=b.example,A.example", "alias=a.example alias=b.example. alias=a.example"},
+	} {
+		for _, other := range same[1:] {
+			if a, b := site(t, "example.com", same[0]), site(t, "example.com", other); !reflect.DeepEqual(a, b) {
+				t.Errorf("%q gives %+v, and %q gives %+v", same[0], a, other, b)
+			}
+		}
+	}
+}
+
+func TestEveryBadValueIsReportedTogether(t *testing.T) {
+	bad := "type=ruby servers=apache alias=a;b docroot=../etc ssl=maybe key-type=dsa hsts=perhaps max-upload=64 ftp-user=a:b colour=red"
+	_, err := NewSite("example.com").With(changes(bad))
+	problems := fault.Split(err)
+	if len(problems) != len(strings.Fields(bad)) {
+		t.Fatalf("got %d problems: %v", len(problems), err)
+	}
+	for i, pair := range strings.Fields(bad) {
+		key, _, _ := strings.Cut(pair, "=")
+		if !strings.Contains(problems[i].Error(), key) || !fault.IsInput(problems[i]) || fault.HintOf(problems[i]) == "" {
+			t.Errorf("%s: got %v", pair, problems[i])
+		}
+	}
+}
+
+func TestRefusedSettings(t *testing.T) {
+	for _, bad := range strings.Fields("docroot=publicity docroot=public/../private docroot=/public docroot=public/.git max-upload=0M max-upload=9999G servers= ftp-user=anonymous ftp-user=-x") {
+		if _, err := NewSite("example.com").With(changes(bad)); !fault.IsInput(err) {
+			t.Errorf("%s: got %v", bad, err)
+		}
+	}
+	for _, bad := range strings.Fields("sites-root=/ sites-root=sites sites-root=/etc/sites sites-root=/var sites-root=/srv/../tmp caddy-http-port=80 caddy-http-port=448 caddy-https-port=30500 caddy-http-port=70000 public-address=::1 public-address=0.0.0.0") {
+		if _, err := NewServer().With(changes(bad)); !fault.IsInput(err) {
+			t.Errorf("%s: got %v", bad, err)
+		}
+	}
+	if _, err := NewSite("php.ini").With(Changes{}); !fault.IsInput(err) {
+		t.Errorf("a domain that is the name of a custom file: got %v", err)
+	}
+}
+
+func TestUnsetReturnsEverySettingToItsDefault(t *testing.T) {
+	changed := site(t, "example.com", "type=static servers=caddy alias=a.example www=no docroot=public/a key-type=p384 https-only=y hsts=y hpkp=y max-upload=1G ftp-user=bob")
+	changed.SSL = SSLNone
+	var all Changes
+	for _, setting := range SiteSettings() {
+		if reflect.DeepEqual(setting.Values(changed), setting.Values(NewSite("example.com"))) {
+			t.Errorf("this test does not change %s", setting.Key)
+		}
+		all.Unset = append(all.Unset, setting.Key)
+	}
+	if got, err := changed.With(all); err != nil || !reflect.DeepEqual(got, NewSite("example.com")) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAnFTPUserIsAddedAndAliasesAreReplaced(t *testing.T) {
+	got, err := site(t, "example.com", "ftp-user=bob alias=a.example").With(changes("ftp-user=alice alias=b.example"))
+	if err != nil || !reflect.DeepEqual(got, site(t, "example.com", "ftp-user=alice,bob alias=b.example")) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func checkOnlyInertTextIsAccepted[T any](t *testing.T, settings []Setting[T], fresh T) {
+	t.Helper()
+	inert := regexp.MustCompile(`^[A-Za-z0-9_./@-]*$`)
+	for _, setting := range settings {
+		likely := append(setting.Values(fresh), "a.example", "public/a", "bob", "1")
+		rapid.Check(t, func(t *rapid.T) {
+			value := fresh
+			if apply(settings, &value, Changes{Set: map[string][]string{setting.Key: {hostile(likely...).Draw(t, setting.Key)}}}) != nil {
+				return
+			}
+			for _, text := range setting.Values(value) {
+				if !inert.MatchString(text) || strings.Contains(text, "/../") {
+					t.Fatalf("accepted %q", text)
+				}
+			}
+			if err := checkFields(settings, value); err != nil {
+				t.Fatalf("an accepted value is not read back: %v", err)
+			}
+		})
+	}
+}
+
+func TestOnlyInertTextReachesAConfig(t *testing.T) {
+	checkOnlyInertTextIsAccepted(t, SiteSettings(), NewSite("example.com"))
+	checkOnlyInertTextIsAccepted(t, ServerSettings(), NewServer())
+}
