@@ -134,7 +134,7 @@ func (s *server) php(domain, code string) string {
 // lftp runs commands over TLS.
 func (s *server) lftp(user, password, commands string) result {
 	s.Helper()
-	return s.run("env", "LFTP_PASSWORD="+password, "lftp", "--env-password", "-u", user, "-e",
+	return s.run("env", "LFTP_PASSWORD="+password, "timeout", "60", "lftp", "--env-password", "-u", user, "-e",
 		"set cmd:fail-exit yes; set ssl:verify-certificate no; set ftp:ssl-force yes; set net:max-retries 1; set xfer:clobber yes; "+commands+"; quit", "127.0.0.1")
 }
 

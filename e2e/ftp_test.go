@@ -28,7 +28,7 @@ func TestFTP(t *testing.T) {
 
 		s.step("nothing goes in plain text or without a login", func(s *server) {
 			s.contains(s.lftp("bob", password, "set ftp:ssl-force no; set ftp:ssl-allow no; debug; ls").stderr, "cleartext sessions")
-			s.contains(s.lftp("bob", password, "set ftp:ssl-protect-data no; debug; cat /public/index.html").stderr, "521")
+			s.contains(s.lftp("bob", password, "set ftp:ssl-protect-data no; debug; get /public/index.html -o /root/got").stderr, "521")
 			equal(s, "anonymous", s.lftp("anonymous", "a@example.com", "ls").code, 1)
 		})
 

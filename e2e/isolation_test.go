@@ -80,9 +80,9 @@ func TestSitesAreStrangers(t *testing.T) {
 
 		s.step("by FTP", func(s *server) {
 			password := s.ftpPassword(mine, "me")
-			equal(s, "own file", s.lftp("me", password, "cat /public/name.php").code, 0)
+			equal(s, "own file", s.lftp("me", password, "get /public/name.php -o /root/got").code, 0)
 			for _, path := range []string{theirFile, "../" + theirs + "/public/secret.txt", "/public/file.txt", "/public/folder/secret.txt", "/public/key.txt", "/etc/passwd"} {
-				s.contains(s.lftp("me", password, "cat "+path).stderr, "550")
+				s.contains(s.lftp("me", password, "get "+path+" -o /root/got").stderr, "550")
 			}
 		})
 

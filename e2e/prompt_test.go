@@ -100,7 +100,7 @@ func TestPrompts(t *testing.T) {
 				t.see("The same without questions:")
 				t.see("lempctl ")
 				same := t.see("\r\n")
-				equal(s, "the same command", same, "addsite "+domain+" --hsts --ftp-user "+kind)
+				equal(s, "the same command", same, "addsite "+domain+" --servers caddy,nginx --ssl self-signed --hsts --ftp-user "+kind)
 				t.see("https://" + domain + ":448/")
 				t.see("password " + s.ftpPassword(domain, kind))
 				equal(s, "exit code", t.exitCode(), 0)

@@ -43,7 +43,7 @@ type result struct {
 func (s *server) run(words ...string) result {
 	s.Helper()
 	var stdout, stderr bytes.Buffer
-	command := s.host.Command(words...)
+	command := s.host.Command(append([]string{"timeout", "--signal=KILL", "15m"}, words...)...)
 	command.Stdout, command.Stderr = &stdout, &stderr
 	if err := command.Run(); !errors.As(err, new(*exec.ExitError)) {
 		s.check(err)
@@ -171,7 +171,7 @@ func equal[T comparable](s *server, what string, got, want T) {
 // eventually waits for a script to succeed.
 func (s *server) eventually(script string) {
 	s.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); s.run("bash", "-c", script).code != 0; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); s.run("bash", "-c", script).code != 0; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatalf("never true: %s", script)
 		}
@@ -184,11 +184,14 @@ func (s *server) disk() string {
 	return s.sh(`find /etc /home /srv /usr/local /var/lib/dpkg -printf '%p %i %m %u:%g %T@ %l\n' | sort`)
 }
 
+// caddyLoads prints how often Caddy has loaded a configuration.
+const caddyLoads = `journalctl --sync; echo Caddy: $(journalctl -qu caddy | grep -c 'autosaved config')`
+
 // daemons lists the stack's processes and how often each has been told to reload.
 func (s *server) daemons() string {
 	s.Helper()
 	return s.sh(`pgrep -l '^(nginx|caddy|mariadbd)$' | sort; systemctl show -P MainPID pure-ftpd
-		systemctl show -P ExecReload nginx caddy; journalctl --sync; journalctl -q -g '^Reload' _PID=1 | wc -l || true`)
+		` + caddyLoads + `; journalctl -q _PID=1 | grep -c ': Reload' || true`)
 }
 
 // untouched runs work, which must change no file and reload nothing.

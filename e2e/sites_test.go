@@ -146,12 +146,12 @@ func TestSiteSettings(t *testing.T) {
 			equal(s, "Caddy", s.get(caddyHTTPS, domain, "/name.php").body, "I am example.com")
 			edit(s, "--servers nginx")
 			s.servesNothing(domain, caddyHTTP, caddyHTTPS)
-			const lastReload = "systemctl show -P ExecReload caddy"
-			before := s.sh(lastReload)
+			before := s.sh(caddyLoads)
 			edit(s, "--max-upload 6MB")
-			equal(s, "Caddy's last reload", s.sh(lastReload), before)
+			equal(s, "Caddy's loads", s.sh(caddyLoads), before)
 			equal(s, "PHP's limit", s.php(domain, "echo ini_get('upload_max_filesize');"), "6M")
 			edit(s, "--unset servers")
+			equal(s, "Caddy is reloaded when it has a change", s.sh(caddyLoads) != before, true)
 		})
 
 		s.step("docroot and type", func(s *server) {

@@ -7,17 +7,18 @@ import (
 	"strings"
 	"syscall"
 
+	"lempctl/internal/fault"
 	"lempctl/internal/host/command"
 	"lempctl/internal/host/users"
 	"lempctl/vhost"
 )
 
 // Caddy names every enclosing block before the line that is wrong.
-var caddyProblem = regexp.MustCompile(`^Error: (?:.*parsing caddyfile tokens for '[^']*': |adapting config using caddyfile: )?(.*)`)
+var caddyProblem = regexp.MustCompile(`^Error: (?:.*(?:parsing caddyfile tokens for '[^']*'|loading new config): |adapting config using caddyfile: )?(.*?)(?:"\})?$`)
 
-// CheckCaddy has Caddy test a generation. It does so as its own user, since it
-// creates the logs that it is given, and root's would stop the service.
-func CheckCaddy(ctx context.Context, generation string) error {
+// runCaddy runs one of Caddy's commands on a generation. It does so as Caddy's
+// user, since a check creates the logs, and root's would stop the service.
+func runCaddy(ctx context.Context, generation string, args ...string) error {
 	table, err := users.Read()
 	if err != nil {
 		return err
@@ -28,7 +29,7 @@ func CheckCaddy(ctx context.Context, generation string) error {
 	}
 	_, err = command.Cmd{
 		Name: "caddy",
-		Args: []string{"validate", "--adapter", "caddyfile", "--config", filepath.Join(generation, "caddy", "Caddyfile")},
+		Args: append(args, "--adapter", "caddyfile", "--config", filepath.Join(generation, "caddy", "Caddyfile")),
 		Env:  []string{"HOME=" + caddy.Home},
 		As:   &syscall.Credential{Uid: uint32(caddy.UID), Gid: uint32(caddy.GID), Groups: []uint32{uint32(table.Groups["www-data"])}},
 	}.Run(ctx)
@@ -40,10 +41,18 @@ func CheckCaddy(ctx context.Context, generation string) error {
 	})
 }
 
-// Reload has a running web server take up the live generation.
-func (s *Systemd) Reload(ctx context.Context, server vhost.WebServer) error {
-	if server == vhost.Nginx {
-		return s.reloadNginx(ctx)
+// CheckCaddy has Caddy test a generation.
+func CheckCaddy(ctx context.Context, generation string) error {
+	return runCaddy(ctx, generation, "validate")
+}
+
+// reloadCaddy does not go through systemd: Caddy 2.6 never tells it that a
+// reload has failed, and the job would hang until its time is up.
+func reloadCaddy(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, jobPatience)
+	defer cancel()
+	if err := runCaddy(ctx, vhost.CurrentDir, "reload", "--force"); err != nil {
+		return fault.New("%w", err).Hint("see: journalctl -u caddy")
 	}
-	return s.run(ctx, "reload", s.conn.ReloadUnitContext, server.Unit())
+	return nil
 }

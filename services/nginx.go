@@ -83,7 +83,8 @@ func (s *Systemd) reloadNginx(ctx context.Context) error {
 		if !slices.ContainsFunc(workers, func(p procs.Process) bool { return p.Title() == accepting }) {
 			return nil
 		}
-		if logged := nginxEmergency(logStart); logged != "" {
+		// It tries a busy port for some seconds, and then says that it gives up.
+		if logged := nginxEmergency(logStart); logged != "" && (!strings.HasPrefix(logged, "bind()") || strings.Contains(logged, "still could not")) {
 			reason = logged
 			break
 		}

@@ -2,6 +2,7 @@ package services
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"lempctl/internal/host/command"
@@ -30,7 +31,7 @@ func refusal(daemon string, err error, reason func(line string) string) error {
 func pickLines(output string, pick func(line string) string) string {
 	var picked []string
 	for line := range strings.Lines(output) {
-		if text := pick(strings.TrimSpace(line)); text != "" && (len(picked) == 0 || picked[len(picked)-1] != text) {
+		if text := pick(strings.TrimSpace(line)); text != "" && !slices.Contains(picked, text) {
 			picked = append(picked, text)
 		}
 	}

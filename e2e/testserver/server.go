@@ -93,7 +93,7 @@ func (s *Server) start() error {
 	s.nspawn = exec.Command("unshare", slices.Concat([]string{
 		"--mount", "sh", "-c", enter, "sh", s.cgroups()[0], overlay, root,
 		"systemd-nspawn", "--quiet", "--boot", "--directory", root, "--machine", filepath.Base(s.dir), "--register=no", "--keep-unit",
-		"--private-network", "--console=passive", "--resolv-conf=off", "--link-journal=no",
+		"--private-network", "--kill-signal=SIGKILL", "--console=passive", "--resolv-conf=off", "--link-journal=no",
 	}, s.binds)...)
 	s.nspawn.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1"}
 	s.nspawn.Stdout, s.nspawn.Stderr = log, log

@@ -73,7 +73,10 @@ func (s *Session) activateDaemon(ctx context.Context, work due, unit string, has
 		err = s.Systemd.Restart(ctx, unit)
 	default:
 		s.Report.Step("Reloading %s", server)
-		err = s.Systemd.Reload(ctx, server)
+		if err = s.Systemd.Reload(ctx, server); err != nil && server == vhost.Caddy {
+			// Caddy keeps the ports that a failed load had opened, so the way back is a restart.
+			work.add(vhost.Effect{Action: vhost.RestartUnit, Target: unit})
+		}
 	}
 	if hash, known := hashes[server]; known && err == nil {
 		return probe.Await(ctx, server, hash)
