@@ -145,8 +145,16 @@ build_binary() {
 
 # refuse_bad_input has the new binary judge the flags before anything is installed.
 refuse_bad_input() {
-  local code=0
-  "$work/lempctl" "$@" --dry-run </dev/null >/dev/null 2>"$work/refusal" || code=$?
+  local code=0 args=()
+  while (($#)); do
+    # A file may be a pipe, which can be read only once.
+    case $1 in
+    -*-file) shift 2 || break ;;
+    -*-file=*) shift ;;
+    *) args+=("$1") && shift ;;
+    esac
+  done
+  "$work/lempctl" "${args[@]}" --dry-run </dev/null >/dev/null 2>"$work/refusal" || code=$?
   ((code != 2)) || { cat "$work/refusal" >&2 && exit 2; }
 }
 
@@ -176,8 +184,8 @@ main() {
     mv -f $target.new $target
   fi
   $target install "${install_flags[@]}"
-  [[ -z $site ]] || $target addsite --domain "$site" "${site_flags[@]}"
+  [[ -z $site ]] || $target addsite --domain "$site" "${site_flags[@]}" <&3
 }
 
-# When bash reads this script from a pipe, no program that it starts may read on.
-if [[ -t 0 ]]; then main "$@"; else main "$@" </dev/null; fi
+# Standard input is for addsite alone, and not for that either when it is this script.
+if [[ -f ${BASH_SOURCE[0]-} && -e /dev/fd/0 ]]; then main "$@" 3<&0 </dev/null; else main "$@" 3</dev/null </dev/null; fi

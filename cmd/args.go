@@ -45,7 +45,8 @@ func parseArgs(all []command, args []string) (commandLine, error) {
 			return line, err
 		}
 		next := chosen.sub[0]
-		if at >= 0 {
+		// No command has a dot, so "certs example.com" is the default one.
+		if at >= 0 && (chosen.name == "" || !strings.Contains(rest[at], ".")) {
 			word := rest[at]
 			if rest = slices.Delete(rest, at, at+1); word == "help" {
 				wantsHelp = true

@@ -16,6 +16,7 @@ func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
 		"addsite x --alias a --alias=b":        "addsite --alias=a --alias=b -- x",
 		"info -- --json":                       "info -- --json",
 		"certs":                                "certs list --",
+		"ftp a.example":                        "ftp list -- a.example",
 		"certs --json pins x":                  "certs pins --json=true -- x",
 		"ftp add x help --ftp-password-file -": "ftp add --ftp-password-file=- -- x help",
 		"":                                     "--help",

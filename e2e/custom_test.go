@@ -89,7 +89,40 @@ func TestCustomFiles(t *testing.T) {
 				inEffect(s)
 				s.write(custom+name, good[name])
 			}
+			s.write(custom+domain+"/php.ini", good[domain+"/php.ini"])
 			equal(s, "work left", s.json("addsite", domain).Changed, false)
+		})
+
+		s.step("a protected folder is closed whole, and other sites are left alone", func(s *server) {
+			s.publish(domain, map[string]string{"admin/index.php": source, "admin/a.txt": source, "admin/a.csv": source, "admin/b/index.html": source})
+			s.lempctl("reload")
+			others := `systemctl show -P MainPID "lempctl-php@$1"; ` + caddyLoads
+			s.serves("other.example")
+			before := s.sh(others, s.json("info", "other.example").User)
+			s.write(custom+domain+"/nginx.conf", "location /admin/ { deny all; }\n")
+			s.contains(strings.Join(s.json("reload").Warnings, ""), "nginx.conf:1: this location's access rules do not cover PHP")
+			equal(s, "the other site's PHP and Caddy", s.sh(others, s.json("info", "other.example").User), before)
+
+			for client, status := range map[string]int{"192.0.2.0/24": 403, "127.0.0.0/8": 200} {
+				s.write(custom+domain+"/nginx.conf", "location ^~ /admin/ {\n allow "+client+";\n deny all;\n include lempctl/php.conf;\n}\n")
+				s.write(custom+domain+"/caddy.conf", "@outsider {\n path /admin/*\n not remote_ip "+client+"\n}\nrespond @outsider 403\n")
+				equal(s, "warnings", len(s.json("reload").Warnings), 0)
+				for _, e := range everyEndpoint {
+					for _, path := range words("/admin/ /admin/index.php /admin/a.txt /admin/a.csv /admin/b/") {
+						equal(s, e.String()+path, s.get(e, domain, path).StatusCode, status)
+					}
+					s.lacks(s.get(e, domain, "/admin/index.php").body, "SOURCE")
+				}
+			}
+		})
+
+		s.step("a file is read again when it comes into use", func(s *server) {
+			s.lempctl("editsite", "other.example", "--servers", "nginx")
+			s.write(custom+"other.example/caddy.conf", "nonsense\n")
+			s.lempctl("reload")
+			s.refuses(2, words("editsite other.example --unset servers"), custom+"other.example/caddy.conf:1")
+			s.sh(`rm "$1"`, custom+"other.example/caddy.conf")
+			s.lempctl("editsite", "other.example", "--unset", "servers")
 		})
 
 		s.step("a hand edit is kept and replaced", func(s *server) {

@@ -96,6 +96,8 @@ func TestServerSettings(t *testing.T) {
 			s.refuses(2, words("install --sites-root /srv/other"), "example.com is in /srv/sites")
 			s.refuses(1, words("install --caddy-http-port 9090"), "port 9090", "socat")
 		})
+		s.refuses(1, words("install --public-address absent.invalid"), "FTP does not work", "--public-address")
+		s.contains(s.lftp("bob", s.ftpPassword("example.com", "bob"), "quote PASV").stdout, "(203,0,113,10,")
 		s.lempctl(words("install --unset caddy-http-port,caddy-https-port")...)
 		equal(s, "PHP", s.get(caddyHTTPS, "example.com", "/name.php").body, site.Root)
 
@@ -194,7 +196,9 @@ func TestUninstallAndTheAdminsOwnNginx(t *testing.T) {
 
 		s.lempctl("install")
 		equal(s, "own site", s.get(nginxHTTP, "own.example", "/").body, "own")
+		s.sh(`install -d -o www-data "$1" "$1/public"`, siteDir("own.example"))
 		s.refuses(2, words("addsite own.example"), "already serves own.example")
+		equal(s, "owners after a refusal", s.sh(`find "$1" -printf '%u '; grep -c web_own /etc/passwd || true; rm -r "$1"`, siteDir("own.example")), "www-data www-data 0")
 		equal(s, "pins", s.json("addsite", "example.com").Certificate.Pins[0], pins[0])
 		s.serves("example.com")
 

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -59,7 +60,7 @@ func TestSitesAreStrangers(t *testing.T) {
 			for _, e := range everyEndpoint {
 				for _, path := range paths {
 					got := s.get(e, mine, path)
-					equal(s, e.String()+path, got.StatusCode, 404)
+					equal(s, e.String()+path, got.StatusCode, cmp.Or(map[string]int{"/indexed/": 403}[path], 404))
 					s.lacks(got.body, secret, "PRIVATE KEY", "root:")
 				}
 			}

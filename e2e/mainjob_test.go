@@ -179,5 +179,7 @@ func TestInstallScriptTakesABinary(t *testing.T) {
 		s.sh(`bash /root/install.sh --binary "$1" --sha256 "${2^^}" --site new.example`, url, sum)
 		s.contains(s.get(nginxHTTPS, "new.example", "/").body, "<h1>new.example</h1>")
 		s.untouched(func() { s.sh(`bash /root/install.sh --binary /root/build --site new.example`) })
+		s.sh(`echo piped | bash /root/install.sh --binary /root/build --site ftp.example -- -u bob --ftp-password-file -`)
+		equal(s, "a password from a pipe", s.ftpPassword("ftp.example", "bob"), "piped")
 	})
 }

@@ -68,6 +68,8 @@ func exchanges() []exchange {
 		gets("/", 200, "GET /index.php [] /"),
 		gets("/?a=1", 200, `GET /index.php [] /?a=1 {"a":"1"}`),
 		gets("/", 200, "DELETE /index.php [] /").by("DELETE"),
+		gets("/both/", 200, "PUT /both/index.php [] /both/").by("PUT"),
+		gets("/no-index/", 200, "PATCH /index.php [] /no-index/").by("PATCH"),
 		gets("/both/", 200, "GET /both/index.php [] /both/"),
 		gets("/html/", 200, "html index").sending("Content-Type", "text/html; charset=utf-8"),
 		gets("/html/index.html", 200, "html index"),
@@ -242,6 +244,22 @@ func TestBothServersAnswerAlike(t *testing.T) {
 			r := request{path: "/style.css", header: map[string]string{"Range": "bytes=1-", "Accept-Encoding": "gzip"}}
 			s.expect(nginxHTTPS, exchange{request: r, status: 200, want: stylesheet})
 			s.expect(caddyHTTPS, exchange{request: r, status: 206, want: stylesheet[1:]})
+		})
+
+		s.step("a body of unknown length hangs no worker", func(s *server) {
+			for _, method := range words("GET HEAD OPTIONS DELETE") {
+				for _, body := range []string{"", "abc"} {
+					for _, port := range words("80 8888") {
+						want := "200"
+						if method == "GET" && body != "" && port == "8888" {
+							want = "411"
+						}
+						equal(s, method+" "+body+" on "+port, s.sh(`curl -sm 20 -o /dev/null -w '%{http_code}' -H 'Host: example.com' -H 'Connection: close' \
+							-H 'Transfer-Encoding: chunked' -X "$1" -d "$2" "127.0.0.1:$3/app.php" || true`, method, body, port), want)
+					}
+				}
+			}
+			s.expect(caddyHTTPS, exchange{request: request{path: "/app.php", body: "abc", chunked: true}, status: 411})
 		})
 
 		s.step("PHP sees what the client asked for", func(s *server) {

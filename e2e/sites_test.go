@@ -106,6 +106,7 @@ func TestSiteSettings(t *testing.T) {
 				equal(s, "certificate's names", strings.Join(s.get(e, "a.example", "/").TLS.PeerCertificates[0].DNSNames, " "), "example.com a.example b.example")
 			}
 			s.servesNothing("www.example.com", everyEndpoint...)
+			s.refuses(2, words("delsite www.example.com --purge --yes"), "does not have the name www.example.com")
 			edit(s, "--unset alias --unset www")
 			s.servesNothing("a.example", everyEndpoint...)
 		})

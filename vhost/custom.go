@@ -1,7 +1,9 @@
 package vhost
 
 import (
+	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"lempctl/internal/fault"
@@ -23,6 +25,11 @@ func CustomKinds() []CustomKind { return []CustomKind{CustomNginx, CustomCaddy, 
 // Path returns where the admin keeps this kind of file for a site, or for the
 // whole server if the domain is empty.
 func (k CustomKind) Path(site Domain) string { return path.Join(CustomDir, string(site), string(k)) }
+
+// Uses reports whether the site's custom file of this kind has any effect.
+func (s Site) Uses(kind CustomKind) bool {
+	return kind == CustomNginx && s.On(Nginx) || kind == CustomCaddy && s.On(Caddy) || kind == CustomPHP && s.HasPHP()
+}
 
 // checkCustomCaddy finds what Caddy would blame on another file or accept to
 // another site's harm: a brace that leaves the block it is imported into, and
@@ -66,6 +73,38 @@ func nginxDirectives(texts ...string) map[string]bool {
 		}
 	}
 	return set
+}
+
+// unguardedPHP finds the two ways in which a prefix location surprises on a PHP site:
+// scripts escape its access rules, or with ^~ are sent as source.
+func unguardedPHP(file, text string) (warnings []string) {
+	var location statement
+	depth, has := 0, map[string]bool{}
+	for _, s := range statements(text, true) {
+		if depth == 0 {
+			location, has = s, map[string]bool{}
+		} else {
+			has[s.name] = true
+			has["php"] = has["php"] || s.name == "location" || slices.Contains(s.args, "lempctl/php.conf")
+		}
+		if s.end == '{' {
+			depth++
+		}
+		if s.end != '}' {
+			continue
+		}
+		if depth--; depth != 0 || location.name != "location" || len(location.args) == 0 || has["php"] {
+			continue
+		}
+		sendsFiles := !has["return"] && !has["proxy_pass"] && !has["fastcgi_pass"] && (!has["deny"] || has["allow"])
+		const remedy = `; add "include lempctl/php.conf;" inside it`
+		if first := location.args[0]; first == "^~" && sendsFiles {
+			warnings = append(warnings, fmt.Sprintf("%s:%d: this location sends PHP scripts as source%s", file, location.line, remedy))
+		} else if first[0] == '/' && (has["deny"] || has["auth_basic"] || has["auth_request"]) {
+			warnings = append(warnings, fmt.Sprintf("%s:%d: this location's access rules do not cover PHP scripts%s", file, location.line, remedy))
+		}
+	}
+	return warnings
 }
 
 // blank reports whether a custom file has nothing but comments.

@@ -8,6 +8,8 @@ type File struct {
 	Secret bool
 	// Source is the admin's file that this is a copy of, if any.
 	Source string
+	// Warnings are shown whenever the file is added or changed.
+	Warnings []string
 	// Place is where the system looks for the file, if outside the generation.
 	Place Place
 	// Effects are due whenever the file is added, changed or removed.

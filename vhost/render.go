@@ -53,7 +53,11 @@ func (r *renderer) add(template string, data any, file File, effects ...Effect) 
 func (r *renderer) addCustom(kind CustomKind, site Domain, to string, effects ...Effect) {
 	if r.view.hasCustom(kind, site) {
 		source := kind.Path(site)
-		r.files = append(r.files, File{Path: to, Content: []byte(r.view.Custom[source]), Secret: true, Source: source, Effects: effects})
+		file := File{Path: to, Content: []byte(r.view.Custom[source]), Secret: true, Source: source, Effects: effects}
+		if kind == CustomNginx && slices.ContainsFunc(r.view.Sites, func(s *siteView) bool { return s.Domain == site && s.HasPHP() }) {
+			file.Warnings = unguardedPHP(source, r.view.Custom[source])
+		}
+		r.files = append(r.files, file)
 	}
 }
 
@@ -89,7 +93,7 @@ func (r *renderer) addProbe(server WebServer) {
 func (r *renderer) nginx() {
 	reload := Effect{ReloadServer, string(Nginx)}
 	r.add("nginx/nginx.conf", r.view, File{Place: Place{Path: NginxMainFile}}, reload)
-	for _, shared := range []string{"http", "site", "headers", "static", "php", "fastcgi"} {
+	for _, shared := range []string{"http", "site", "headers", "types", "static-site", "php-site", "php", "fastcgi"} {
 		r.add("nginx/"+shared+".conf", r.view, File{}, reload)
 	}
 	r.addVhosts(Nginx, CustomNginx)

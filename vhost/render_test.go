@@ -14,6 +14,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
+const nginxTypes = "types {\n  text/html  html htm; # pages\n  application/javascript\n    js;\n}\n"
+
 func hosted(t *testing.T, domain Domain, uid int, settings string) HostedSite {
 	t.Helper()
 	return HostedSite{site(t, domain, settings), uid, KeySet{string(domain), "20260101-0a1b2c3d"}, []string{"cHJpbWFyeQ==", "YmFja3Vw"}}
@@ -23,7 +25,7 @@ func exampleConfig(t *testing.T) Config {
 	t.Helper()
 	return Config{
 		Server:    NewServer(),
-		Host:      Host{Capacity: Capacity{4 * GB, 2}, IPv6: true, MaxOpenFiles: 524288, PHPVersion: "8.4", NginxHTTP2Directive: true},
+		Host:      Host{Capacity: Capacity{4 * GB, 2}, IPv6: true, MaxOpenFiles: 524288, PHPVersion: "8.4", NginxHTTP2Directive: true, NginxTypes: nginxTypes},
 		Sites:     []HostedSite{hosted(t, "example.com", 20000, "ftp-user=bob")},
 		FTPKeys:   KeySet{FTPKeyOwner, "20260101-4e5f6a7b"},
 		FTPHashes: map[string]string{"bob": "$2a$08$hash"},
@@ -71,7 +73,7 @@ func TestGoldenFiles(t *testing.T) {
 
 	// The second file has only what differs from the first.
 	config := exampleConfig(t)
-	config.Host = Host{Capacity: Capacity{512 * MB, 1}, MaxOpenFiles: 4096, PHPVersion: "8.2", OtherNginxFiles: []string{"gzip_comp_level 2;"}}
+	config.Host = Host{Capacity: Capacity{512 * MB, 1}, MaxOpenFiles: 4096, PHPVersion: "8.2", NginxTypes: nginxTypes, OtherNginxFiles: []string{"gzip_comp_level 2;"}}
 	config.Server = Server{CaddyHTTPPort: 8080, CaddyHTTPSPort: 8443, SitesRoot: "/srv/sites", PublicAddress: "203.0.113.10"}
 	config.Sites = []HostedSite{
 		hosted(t, "shop.example", 20001, "alias=bücher.example docroot=public/web https-only=y hsts=y hpkp=y max-upload=1G"),

@@ -8,6 +8,7 @@ import (
 // statement is the outline of one directive of an nginx file or a Caddyfile.
 type statement struct {
 	name string
+	args []string
 	line int
 	end  byte // '{', '}', or ';' for a directive with no block
 }
@@ -29,19 +30,24 @@ func statements(text string, nginx bool) []statement {
 	}
 	text += "\n"
 	var all []statement
-	name, line, counted := "", 1, 0
+	var next statement
+	line, counted := 1, 0
 	for _, span := range token.FindAllStringIndex(text, -1) {
 		line += strings.Count(text[counted:span[0]], "\n")
-		counted = span[0]
+		counted, next.line = span[0], line
 		switch word := text[span[0]:span[1]]; {
 		case word == "{" || word == "}":
-			all, name = append(all, statement{name, line, word[0]}), ""
+			next.end = word[0]
+			all, next = append(all, next), statement{}
 		case word == terminator:
-			if name != "" {
-				all, name = append(all, statement{name, line, ';'}), ""
+			if next.end = ';'; next.name != "" {
+				all, next = append(all, next), statement{}
 			}
-		case name == "" && word[0] != '#':
-			name = word
+		case word[0] == '#':
+		case next.name == "":
+			next.name = word
+		default:
+			next.args = append(next.args, word)
 		}
 	}
 	return all

@@ -35,6 +35,8 @@ var (
 // Selection is the services that a command is for.
 type Selection struct {
 	Services []Service
+	// Named is false where no service was named, and so all are meant.
+	Named bool
 	// Site, if set, narrows PHP to that site's.
 	Site vhost.Domain
 }
@@ -58,7 +60,7 @@ func Select(names []string, site vhost.Domain) (Selection, error) {
 	if site != "" {
 		chosen = []Service{PHP}
 	}
-	return Selection{slices.DeleteFunc(slices.Clone(everyService), func(s Service) bool { return chosen != nil && !slices.Contains(chosen, s) }), site}, nil
+	return Selection{slices.DeleteFunc(slices.Clone(everyService), func(s Service) bool { return chosen != nil && !slices.Contains(chosen, s) }), chosen != nil, site}, nil
 }
 
 // phpSites returns the sites whose PHP is selected.
@@ -161,18 +163,24 @@ func Stop(ctx context.Context, s *provision.Session, sel Selection) error {
 	return errors.Join(problems...)
 }
 
-// Reload takes in the admin's files for the services, and has those that run
-// take them up. MariaDB and pure-ftpd have nothing that can be reloaded.
+var customKinds = map[Service]vhost.CustomKind{Nginx: vhost.CustomNginx, Caddy: vhost.CustomCaddy, PHP: vhost.CustomPHP}
+
+// Reload takes in the admin's files for the services. nginx is always reloaded, since
+// it has other files and loses nothing by it; Caddy and PHP if theirs changed or they are named.
 func Reload(ctx context.Context, s *provision.Session, sel Selection) error {
 	var kinds []vhost.CustomKind
 	var effects []vhost.Effect
 	for _, service := range sel.Services {
-		switch service {
-		case Nginx, Caddy:
-			kinds = append(kinds, map[Service]vhost.CustomKind{Nginx: vhost.CustomNginx, Caddy: vhost.CustomCaddy}[service])
-			effects = append(effects, vhost.Effect{Action: vhost.ReloadServer, Target: string(service)})
-		case PHP:
-			kinds = append(kinds, vhost.CustomPHP)
+		kind, reloadable := customKinds[service]
+		if reloadable {
+			kinds = append(kinds, kind)
+		}
+		switch {
+		case !sel.Named && service != Nginx:
+		case !reloadable:
+			s.Report.Warn("%[1]s reads its settings only when it starts; for that, run: lempctl restart %[1]s", service)
+		case service == PHP:
+			s.Did("reload php")
 			for _, domain := range sel.phpSites(s) {
 				if running, err := s.Systemd.State(ctx, domain.PHPService()); err != nil {
 					return err
@@ -180,13 +188,10 @@ func Reload(ctx context.Context, s *provision.Session, sel Selection) error {
 					effects = append(effects, vhost.Effect{Action: vhost.RestartPHP, Target: string(domain)})
 				}
 			}
-		case MariaDB, FTP:
-			if len(sel.Services) < len(everyService) {
-				s.Report.Warn("%[1]s reads its settings only when it starts; for that, run: lempctl restart %[1]s", service)
-			}
-			continue
+		default:
+			s.Did("reload " + string(service))
+			effects = append(effects, vhost.Effect{Action: vhost.ReloadServer, Target: string(service)})
 		}
-		s.Did("reload " + string(service))
 	}
 	var problems []error
 	if sel.Site == "" {

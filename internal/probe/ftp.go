@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"net"
 	"net/textproto"
+	"regexp"
 	"time"
 
+	"lempctl/internal/fault"
 	"lempctl/vhost"
 )
 
 // ErrBusy means that the FTP server has as many clients as it takes.
 var ErrBusy = errors.New("the FTP server is at its limit of clients")
+
+var ftpBusy = regexp.MustCompile(`\(the maximum\)|Too many connections`)
 
 // FTP checks that the server presents the certificate and, if a user is given, lets that user in.
 func FTP(ctx context.Context, certificate *x509.Certificate, user, password string) error {
@@ -38,8 +42,8 @@ func FTP(ctx context.Context, certificate *x509.Certificate, user, password stri
 			_, _, err = session.ReadResponse(expect)
 		}
 	}
-	var greeting int
-	if greeting, _, err = session.ReadResponse(220); greeting == 421 {
+	var greeting string
+	if _, greeting, err = session.ReadResponse(220); err != nil && ftpBusy.MatchString(greeting) {
 		return ErrBusy
 	}
 	say(234, "AUTH TLS")
@@ -54,7 +58,7 @@ func FTP(ctx context.Context, certificate *x509.Certificate, user, password stri
 	}
 	say(221, "QUIT")
 	if err != nil {
-		return fmt.Errorf("trying FTP as %q: %w", user, err)
+		return fault.New("FTP does not work: %w", err).Hint("check --public-address if it is set, and see: journalctl -u pure-ftpd")
 	}
 	return nil
 }

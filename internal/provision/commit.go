@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ func (s *Session) Commit(ctx context.Context, also ...vhost.Effect) error {
 	}
 
 	next := s.Live
-	if err := s.prepare(ctx, c); err != nil {
+	if err := s.writeKeys(c); err != nil {
 		return err
 	}
 	if len(c.Changes) > 0 {
@@ -31,7 +32,10 @@ func (s *Session) Commit(ctx context.Context, also ...vhost.Effect) error {
 			return err
 		}
 	}
-	if err := errors.Join(s.validate(ctx, c, next), context.Cause(ctx)); err != nil {
+	if err = s.validate(ctx, c, next); err == nil {
+		err = s.prepare(ctx, c)
+	}
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		if next != s.Live {
 			next.Discard()
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -41,6 +42,8 @@ func hostFacts(ctx context.Context, capacity vhost.Capacity, orCandidates bool) 
 	for i := range version {
 		version[i], _ = strconv.Atoi(nginx[i+1])
 	}
+	types, _ := os.ReadFile("/etc/nginx/mime.types") // absent in a dry run of the first install
+	host.NginxTypes = string(types)
 	host.PHPVersion = php[1]
 	host.NginxHTTP2Directive = slices.Compare(version, []int{1, 25, 1}) >= 0
 	host.OtherNginxFiles = slices.Collect(maps.Values(takeover.OtherNginxFiles(ctx)))

@@ -67,6 +67,11 @@ func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error
 		}
 	}
 	for _, file := range files {
+		for _, warning := range file.Warnings {
+			if changed[file.Path] {
+				s.Report.Warn("%s", warning)
+			}
+		}
 		if !state.System.InPlace(file) {
 			c.misplaced = append(c.misplaced, file)
 			c.due.add(file.Effects...)

@@ -13,7 +13,8 @@ import (
 	"lempctl/vhost"
 )
 
-// prepare creates what the new files refer to. All of it is harmless if they never go live.
+// prepare creates the sites' users and folders. It comes after the check, since
+// it hands over folders that may be in use.
 func (s *Session) prepare(ctx context.Context, c *change) error {
 	server, live := s.Desired.Server, s.liveState().ByDomain()
 	for _, dir := range []string{vhost.CustomDir, server.SitesRoot} {
@@ -39,6 +40,11 @@ func (s *Session) prepare(ctx context.Context, c *change) error {
 	if mounts, _ := facts.MountsBelow(server.SitesRoot); len(mounts) > 0 {
 		s.Report.Warn("Caddy cannot see into %s, which is mounted below the sites root; use --servers nginx for that site", mounts[0])
 	}
+	return nil
+}
+
+// writeKeys comes before the check, since the servers read the keys.
+func (s *Session) writeKeys(c *change) error {
 	for _, name := range s.newKeys {
 		if err := keystore.Write(name, s.keySets[name], c.accounts.Groups["caddy"]); err != nil {
 			return err

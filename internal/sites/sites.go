@@ -3,6 +3,7 @@ package sites
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,12 @@ func lookUp(in state.State, typed vhost.Domain) (*state.Site, error) {
 	if site := in.Site(typed); site != nil {
 		return site, nil
 	}
-	return in.Site(typed.Site()), nil
+	site := in.Site(typed.Site())
+	if site != nil && !slices.Contains(site.Names(), typed) {
+		return nil, fault.Input("the site %s does not have the name %s", site.Domain, typed).
+			Hint("use %[1]s, or add the name with: lempctl editsite %[1]s --www", site.Domain)
+	}
+	return site, nil
 }
 
 // New returns the site that the request would create.
@@ -90,8 +96,7 @@ func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, er
 	}
 	s.Desired.Sites = append(s.Desired.Sites, state.Site{Site: site})
 	r.setPasswords(s.Desired)
-	// A site that comes back must not come without the restrictions that the admin wrote for it.
-	if err := s.Desired.TakeInCustom(site.Domain, vhost.CustomKinds()...); err != nil {
+	if err := takeInNewlyUsed(s, vhost.Site{}, site); err != nil {
 		return "", err
 	}
 	return site.Domain, commit(ctx, s, site.Domain)
@@ -107,9 +112,6 @@ func checkMatches(live state.State, site vhost.Site, r Request) error {
 		if has := setting.Values(site); !slices.Equal(has, setting.Values(asked)) {
 			differences = append(differences, fmt.Sprintf("--%s is %q", setting.Key, strings.Join(has, ",")))
 		}
-	}
-	if !slices.Contains(asked.Names(), r.Domain) {
-		differences = append(differences, "it has no www.")
 	}
 	for _, user := range r.ftpUsers() {
 		if login, exists := live.Logins[user]; exists && r.FTPPassword != "" && login.Password != r.FTPPassword {
@@ -129,11 +131,30 @@ func Edit(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, e
 	if err != nil {
 		return "", err
 	}
+	before := site.Site
 	if site.Site, err = site.With(r.Changes); err != nil {
+		return "", err
+	}
+	if err := takeInNewlyUsed(s, before, site.Site); err != nil {
 		return "", err
 	}
 	r.setPasswords(s.Desired)
 	return site.Domain, commit(ctx, s, site.Domain)
+}
+
+// takeInNewlyUsed reads the admin's files that come into use. A site must not come back without
+// its restrictions, and a copy that was stored while unused has been checked by nobody.
+func takeInNewlyUsed(s *provision.Session, before, after vhost.Site) error {
+	var problems []error
+	for _, kind := range vhost.CustomKinds() {
+		if after.Uses(kind) && !before.Uses(kind) {
+			problems = append(problems, s.Desired.TakeInCustom(after.Domain, kind))
+		}
+	}
+	if after.HasPHP() && !slices.ContainsFunc(s.Live.State.Sites, state.Site.HasPHP) {
+		problems = append(problems, s.Desired.TakeInCustom("", vhost.CustomPHP))
+	}
+	return errors.Join(problems...)
 }
 
 // commit verifies the site even if nothing changed, since success means that it is served.

@@ -4,6 +4,8 @@ package stack
 import (
 	"context"
 	"errors"
+	"maps"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"lempctl/internal/host/facts"
 	"lempctl/internal/host/firewall"
 	"lempctl/internal/provision"
+	"lempctl/internal/takeover"
 	"lempctl/vhost"
 )
 
@@ -58,7 +61,7 @@ func Install(ctx context.Context, s *provision.Session, changes vhost.Changes) e
 		}
 	}
 	if first || len(missing) > 0 {
-		if err := disableCompanions(ctx, s, before.Running); err != nil {
+		if err := disableCompanions(ctx, s, before); err != nil {
 			return err
 		}
 	}
@@ -109,15 +112,22 @@ func measure(s *provision.Session) error {
 
 // disableCompanions stops what the packages bring along and the stack does not
 // use. Debian's own PHP pool runs as www-data, which can read every site.
-func disableCompanions(ctx context.Context, s *provision.Session, admins []string) error {
+func disableCompanions(ctx context.Context, s *provision.Session, before *takeover.Before) error {
 	running, err := s.Systemd.Running(ctx, companionUnits...)
 	if err != nil {
 		return err
 	}
+	adminsTexts := slices.Concat(before.Running, slices.Collect(maps.Values(s.Desired.Custom)), slices.Collect(maps.Values(takeover.OtherNginxFiles(ctx))))
+	poolIsUsed := slices.ContainsFunc(adminsTexts, debiansPool.MatchString)
 	// inetd exits at once when it has nothing to serve, but is still enabled.
-	unwanted := slices.DeleteFunc(append(running, inetdUnit), func(unit string) bool { return slices.Contains(admins, unit) })
+	unwanted := slices.DeleteFunc(append(running, inetdUnit), func(unit string) bool {
+		return slices.Contains(before.Running, unit) || unit != inetdUnit && poolIsUsed
+	})
 	return s.Systemd.Disable(ctx, unwanted...)
 }
+
+// debiansPool matches the pool's unit or its socket.
+var debiansPool = regexp.MustCompile(`(?m)^[^#\n]*(php[\d.]*-fpm\.service|/run/php/)`)
 
 func dropAnonymousUsers(ctx context.Context, s *provision.Session) error {
 	anonymous, err := database.AnonymousUsers(ctx)

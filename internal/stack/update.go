@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"lempctl/internal/host/apt"
 	"lempctl/internal/host/procs"
 	"lempctl/internal/provision"
+	"lempctl/internal/takeover"
 	"lempctl/vhost"
 )
 
@@ -34,7 +36,7 @@ func Update(ctx context.Context, s *provision.Session) error {
 	if err != nil {
 		return err
 	}
-	companions, err := s.Systemd.Running(ctx, companionUnits...)
+	before, err := takeover.Recall()
 	if err != nil {
 		return err
 	}
@@ -42,7 +44,7 @@ func Update(ctx context.Context, s *provision.Session) error {
 		return err
 	}
 	now, err := apt.Installed(ctx, patterns...)
-	if err := errors.Join(err, disableCompanions(ctx, s, companions)); err != nil {
+	if err := errors.Join(err, disableCompanions(ctx, s, cmp.Or(before, &takeover.Before{}))); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(now)) {
