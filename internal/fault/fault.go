@@ -50,7 +50,7 @@ func HintOf(err error) string {
 
 // Split undoes errors.Join, at any depth.
 func Split(err error) []error {
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // a wrapped join keeps its context
+	joined, ok := err.(interface{ Unwrap() []error }) // not errors.As: a wrapped join keeps its context
 	if !ok {
 		return []error{err}
 	}
