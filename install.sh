@@ -10,6 +10,7 @@ usage() {
 Examples:
   ./install.sh --site example.com
   ./install.sh --site example.com -- --https-only --ftp-user bob
+  ./install.sh --site example.com --email me@example.com --agree-tos -- --ssl letsencrypt
   ./install.sh --source GIT_URL
   ./install.sh --binary URL --sha256 CHECKSUM
 
@@ -24,7 +25,10 @@ Flags:
 
 These go to "lempctl install":
   --caddy-http-port PORT   --caddy-https-port PORT
-  --sites-root FOLDER      --public-address ADDRESS
+  --sites-root FOLDER      --public-address ADDRESS   --hostname NAME
+  --email ADDRESS          --agree-tos                --allow-pending
+  --acme-directory URL     --acme-ca-file FILE
+  --acme-eab-kid ID        --acme-eab-key-file FILE
 TEXT
 }
 
@@ -37,7 +41,7 @@ fail() {
 }
 
 parse_flags() {
-  site='' source='' binary='' sha256='' install_flags=() site_flags=()
+  site='' source='' binary='' sha256='' install_flags=() site_flags=() pending_flags=()
   local flag value
   while (($#)); do
     flag=${1%%=*}
@@ -45,6 +49,9 @@ parse_flags() {
     -h | --help) usage && exit 0 ;;
     --) site_flags=("${@:2}") && break ;;
     --site | --source | --binary | --sha256 | --caddy-http-port | --caddy-https-port | --sites-root | --public-address) ;;
+    --hostname | --email | --acme-directory | --acme-ca-file | --acme-eab-kid | --acme-eab-key-file) ;;
+    --agree-tos) install_flags+=("$1") && shift && continue ;;
+    --allow-pending) pending_flags=("$1") && shift && continue ;;
     *) fail 2 "there is no flag $1" 'see --help; flags for the site go after --' ;;
     esac
     if [[ $1 == *=* ]]; then value=${1#*=}; else value=${2-} && shift; fi
@@ -145,16 +152,14 @@ build_binary() {
 
 # refuse_bad_input has the new binary judge the flags before anything is installed.
 refuse_bad_input() {
-  local code=0 args=()
-  while (($#)); do
-    # A file may be a pipe, which can be read only once.
-    case $1 in
-    -*-file) shift 2 || break ;;
-    -*-file=*) shift ;;
-    *) args+=("$1") && shift ;;
-    esac
+  local code=0 arg
+  # A pipe can be read only once, so flags that name one are judged when they are used.
+  for arg; do
+    [[ ${arg#*-file=} != - && ! -p ${arg#*-file=} && ${arg#*-file=} != /dev/stdin ]] || return 0
   done
-  "$work/lempctl" "${args[@]}" --dry-run </dev/null >/dev/null 2>"$work/refusal" || code=$?
+  "$work/lempctl" "$@" --dry-run </dev/null >/dev/null 2>"$work/refusal" || code=$?
+  # On an installed server, the agreement may be among the flags that are yet to be applied.
+  if grep -q 'add --agree-tos' "$work/refusal" && [[ ${install_flags[*]} == *--agree-tos* ]]; then return 0; fi
   ((code != 2)) || { cat "$work/refusal" >&2 && exit 2; }
 }
 
@@ -183,8 +188,12 @@ main() {
     sync $target.new
     mv -f $target.new $target
   fi
-  $target install "${install_flags[@]}"
-  [[ -z $site ]] || $target addsite --domain "$site" "${site_flags[@]}" <&3
+  # Exit code 4 means that only the server's certificate is still to come, which need not hold up the site.
+  local code=0
+  $target install "${install_flags[@]}" "${pending_flags[@]}" || code=$?
+  ((code == 0 || code == 4)) || exit $code
+  [[ -z $site ]] || $target addsite --domain "$site" "${site_flags[@]}" "${pending_flags[@]}" <&3
+  exit $code
 }
 
 # Standard input is for addsite alone, and not for that either when it is this script.

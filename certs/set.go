@@ -3,8 +3,10 @@ package certs
 import (
 	"bytes"
 	"crypto"
+	"crypto/sha256"
 	"crypto/x509"
 	_ "embed"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -25,7 +27,17 @@ type Set struct {
 	key, backup crypto.Signer
 	chain       []*x509.Certificate
 	dhparam     []byte
+	origin      Origin
 }
+
+// Origin says where a set's certificate came from.
+type Origin struct {
+	Mode      vhost.SSLMode `json:"mode"`
+	Directory string        `json:"directory,omitempty"` // of the ACME authority
+}
+
+// originFile is absent from a self-signed set.
+const originFile = "origin.json"
 
 // NewSet makes a key, a backup key and a self-signed certificate for at least one name.
 func NewSet(keyType vhost.KeyType, names []string, now time.Time) (*Set, error) {
@@ -50,8 +62,50 @@ func (s *Set) SelfSigned(names []string, now time.Time) (*Set, error) {
 		return nil, err
 	}
 	next := *s
-	next.chain = []*x509.Certificate{certificate}
+	next.chain, next.origin = []*x509.Certificate{certificate}, Origin{Mode: vhost.SSLSelfSigned}
 	return &next, nil
+}
+
+// Rotated returns a self-signed set whose key is this set's backup key, with a new backup.
+func (s *Set) Rotated() (*Set, error) {
+	backup, err := newKey(typeOf(s.backup))
+	if err != nil {
+		return nil, err
+	}
+	return (&Set{key: s.backup, backup: backup, dhparam: s.dhparam}).SelfSigned(s.Certificate().DNSNames, time.Now())
+}
+
+// Rekeyed returns a self-signed set with two new keys of the type.
+func (s *Set) Rekeyed(keyType vhost.KeyType) (*Set, error) {
+	next, err := NewSet(keyType, s.Certificate().DNSNames, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return next.WithDHParam(s.dhparam), nil
+}
+
+// DHParam returns the Diffie-Hellman parameters as PEM, and whether they are RFC 7919's.
+func (s *Set) DHParam() (text []byte, standard bool) {
+	return slices.Clone(s.dhparam), bytes.Equal(s.dhparam, ffdhe2048)
+}
+
+// WithDHParam returns the set with other Diffie-Hellman parameters.
+func (s *Set) WithDHParam(text []byte) *Set {
+	next := *s
+	next.dhparam = slices.Clone(text)
+	return &next
+}
+
+// Origin returns where the certificate came from.
+func (s *Set) Origin() Origin { return s.origin }
+
+// Uncovered returns those of the names that the certificate is not valid for.
+func (s *Set) Uncovered(names []string) []string { return uncovered(s.Certificate(), names) }
+
+// Left returns the part of the certificate's lifetime that is left: 1 when new, 0 or less when expired.
+func (s *Set) Left(now time.Time) float64 {
+	leaf := s.Certificate()
+	return leaf.NotAfter.Sub(now).Seconds() / leaf.NotAfter.Sub(leaf.NotBefore).Seconds()
 }
 
 // Certificate returns the server's own certificate.
@@ -60,10 +114,8 @@ func (s *Set) Certificate() *x509.Certificate { return s.chain[0] }
 // KeyType returns the type of the key in use.
 func (s *Set) KeyType() vhost.KeyType { return typeOf(s.key) }
 
-// IsSelfSigned reports whether the certificate is its own issuer.
-func (s *Set) IsSelfSigned() bool {
-	return bytes.Equal(s.Certificate().RawIssuer, s.Certificate().RawSubject)
-}
+// IsSelfSigned reports whether lempctl signed the certificate itself.
+func (s *Set) IsSelfSigned() bool { return s.origin.Mode == vhost.SSLSelfSigned }
 
 // IsFor reports whether the certificate has exactly these names.
 func (s *Set) IsFor(names []string) bool {
@@ -76,6 +128,15 @@ func (s *Set) Pins() []string {
 	primary, _ := Pin(s.key.Public())
 	backup, _ := Pin(s.backup.Public())
 	return []string{primary, backup}
+}
+
+// Digest is the same for two sets only if they hold the same.
+func (s *Set) Digest() [sha256.Size]byte {
+	all := fmt.Append(nil, s.Pins(), s.origin, s.dhparam)
+	for _, certificate := range s.chain {
+		all = append(all, certificate.Raw...)
+	}
+	return sha256.Sum256(all)
 }
 
 // File is one file of a set.
@@ -97,6 +158,13 @@ func (s *Set) Files(owner string) ([]File, error) {
 		{"hpkp-info-secondary-pin.txt", []byte(pins[1] + "\n")},
 		{"dhparam.pem", s.dhparam},
 	}
+	if !s.IsSelfSigned() {
+		origin, err := json.Marshal(s.origin)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, File{originFile, origin})
+	}
 	for i, key := range []crypto.Signer{s.key, s.backup} {
 		keyPEM, keyErr := encodeKey(key)
 		csr, csrErr := request(key, names)
@@ -115,13 +183,17 @@ func ReadSet(dir fs.FS, owner string) (*Set, error) {
 	backup, backupErr := readFile(dir, owner+"-backup.key", decodeKey)
 	chain, chainErr := readFile(dir, owner+".crt", decodeChain)
 	dhparam, dhErr := fs.ReadFile(dir, "dhparam.pem")
-	for _, err := range []error{keyErr, backupErr, chainErr, dhErr} {
+	origin, originErr := readFile(dir, originFile, decodeOrigin)
+	if errors.Is(originErr, fs.ErrNotExist) {
+		origin, originErr = Origin{Mode: vhost.SSLSelfSigned}, nil
+	}
+	for _, err := range []error{keyErr, backupErr, chainErr, dhErr, originErr} {
 		if err != nil {
 			return nil, err
 		}
 	}
-	set := &Set{key: key, backup: backup, chain: chain, dhparam: dhparam}
-	if pin, err := Pin(set.Certificate().PublicKey); err != nil || pin != set.Pins()[0] {
+	set := &Set{key: key, backup: backup, chain: chain, dhparam: dhparam, origin: origin}
+	if !isKeyOf(key, set.Certificate()) {
 		return nil, fmt.Errorf("%s.crt is not the certificate of %s.key", owner, owner)
 	}
 	return set, nil
@@ -136,6 +208,12 @@ func readFile[T any](dir fs.FS, name string, decode func([]byte) (T, error)) (va
 		return value, fmt.Errorf("%s: %w", name, err)
 	}
 	return value, nil
+}
+
+func decodeOrigin(text []byte) (Origin, error) {
+	var origin Origin
+	err := json.Unmarshal(text, &origin)
+	return origin, err
 }
 
 func decodeChain(text []byte) ([]*x509.Certificate, error) {

@@ -5,10 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"lempctl/internal/fault"
+	"lempctl/internal/issuance"
 	"lempctl/internal/progress"
 	"lempctl/internal/provision"
-	"lempctl/internal/state"
 )
 
 // call is one run of one command.
@@ -18,6 +17,10 @@ type call struct {
 	args   []string
 	json   bool
 	report *progress.Reporter
+	issuer issuance.Given // the ACME flags, and answers to the same questions
+	result provision.Result
+	// logged is set once the command has had its turn to change the server.
+	logged bool
 	output output
 }
 
@@ -33,26 +36,28 @@ func (c *call) read(do work) (output, error) {
 
 // change runs work that changes an installed server.
 func (c *call) change(do work) (output, error) {
-	return c.session(provision.OpenInstalled, c.Bool("dry-run"), do)
+	return c.session(provision.OpenInstalled, c.dryRun(), do)
 }
 
 // changeStack runs work that changes a server with or without the stack.
 func (c *call) changeStack(do work) (output, error) {
-	return c.session(provision.Open, c.Bool("dry-run"), do)
+	return c.session(provision.Open, c.dryRun(), do)
+}
+
+func (c *call) dryRun() bool { return c.Bool("dry-run") }
+
+func (c *call) options(dryRun bool) provision.Options {
+	return provision.Options{DryRun: dryRun, ShowSecrets: c.Bool("show-secrets"), Report: c.report, Result: &c.result}
 }
 
 func (c *call) session(open opener, dryRun bool, do work) (output, error) {
-	s, err := open(c.ctx, provision.Options{DryRun: dryRun, ShowSecrets: c.Bool("show-secrets"), Report: c.report})
+	s, err := open(c.ctx, c.options(dryRun))
 	if err != nil {
 		return output{}, err
 	}
 	defer s.Close()
 	out, err := do(s)
-	// Bad input touches nothing, and neither does an install that its checks refuse.
-	if !dryRun && !fault.IsInput(err) && (s.Live != nil || s.Result.Changed()) {
-		if err := state.Record(c.args, err); err != nil {
-			c.report.Warn("this command could not be logged: %v", err)
-		}
-	}
+	// An install that its checks refuse leaves no log behind.
+	c.logged = c.logged || !dryRun && (s.Live != nil || c.result.Changed())
 	return out, err
 }

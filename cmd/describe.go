@@ -1,15 +1,12 @@
 package cmd
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"path"
 	"strings"
-	"time"
 
-	"lempctl/internal/keystore"
 	"lempctl/internal/provision"
+	"lempctl/internal/sites"
 	"lempctl/internal/state"
 	"lempctl/vhost"
 )
@@ -33,16 +30,6 @@ type siteInfo struct {
 	endpoints []vhost.Endpoint
 }
 
-type certificateInfo struct {
-	File     string        `json:"file"`
-	KeyFile  string        `json:"key_file"`
-	Issuer   string        `json:"issuer"`
-	NotAfter time.Time     `json:"not_after"`
-	Pins     []string      `json:"pins"`
-	KeyType  vhost.KeyType `json:"key_type"`
-	Names    []string      `json:"names"`
-}
-
 type loginInfo struct {
 	User     string `json:"user"`
 	Password string `json:"password,omitempty"`
@@ -62,7 +49,7 @@ func describeSite(s *provision.Session, site state.Site, withPasswords bool) (si
 		}
 	}
 	var err error
-	info.Certificate, err = describeCertificate(s, site)
+	info.Certificate, err = describeCertificate(s, string(domain))
 	return info, err
 }
 
@@ -76,31 +63,6 @@ func describeLogins(in state.State, site state.Site, withPasswords bool) []login
 		logins = append(logins, login)
 	}
 	return logins
-}
-
-// describeCertificate returns nil for a site that has none.
-func describeCertificate(s *provision.Session, site state.Site) (*certificateInfo, error) {
-	if !site.HasTLS() {
-		return nil, nil
-	}
-	set, err := s.Keys(site.Keys())
-	if err != nil {
-		return nil, err
-	}
-	base, leaf := path.Join(keystore.LinkPath(string(site.Domain)), string(site.Domain)), set.Certificate()
-	issuer := cmp.Or(leaf.Issuer.CommonName, leaf.Issuer.String())
-	if set.IsSelfSigned() {
-		issuer = string(vhost.SSLSelfSigned)
-	}
-	return &certificateInfo{base + ".crt", base + ".key", issuer, leaf.NotAfter.UTC(), set.Pins(), set.KeyType(), leaf.DNSNames}, nil
-}
-
-func (c certificateInfo) expiry() string {
-	left := time.Until(c.NotAfter)
-	if left < 0 {
-		return c.NotAfter.Format(time.DateOnly) + " (expired)"
-	}
-	return fmt.Sprintf("%s (in %.0f days)", c.NotAfter.Format(time.DateOnly), math.Round(left.Hours()/24))
 }
 
 func (l loginInfo) text(domain vhost.Domain) string {
@@ -131,6 +93,9 @@ func (i siteInfo) rows() []string {
 	add("User", i.User)
 	if c := i.Certificate; c != nil {
 		add("Certificate", fmt.Sprintf("%s, %s, expires %s", c.Issuer, c.KeyType, c.expiry()), path.Dir(c.File))
+		if c.Pending {
+			add("", "the one from the CA is still to come")
+		}
 		add("Pins", c.Pins[0]+" (primary)", c.Pins[1]+" (backup)")
 	}
 	for _, login := range i.FTP {
@@ -152,8 +117,12 @@ func displayName(domain vhost.Domain) string {
 // siteChange ends a command that changed a site with the site's summary.
 func (c *call) siteChange(s *provision.Session, domain vhost.Domain, done, unchanged string) (output, error) {
 	// A dry run's generated passwords would not be the real ones.
-	info, err := describeSite(s, *s.Desired.Site(domain), c.showsSecrets() && !s.DryRun)
-	report, name := reportOf(s), displayName(domain)
+	site, err := sites.Find(s.Desired, domain)
+	if err != nil {
+		return output{}, err
+	}
+	info, err := describeSite(s, *site, c.showsSecrets() && !c.dryRun())
+	report, name := c.changeReport(), displayName(domain)
 	info.Changed = report.Changed
 	summary := "\n\n" + strings.TrimSuffix(table(info.rows()...), "\n")
 	return output{
@@ -161,6 +130,6 @@ func (c *call) siteChange(s *provision.Session, domain vhost.Domain, done, uncha
 			siteInfo
 			changeDetails
 		}{info, report.changeDetails},
-		text: report.text(fmt.Sprintf(done, name)+summary, fmt.Sprintf(unchanged, name)+summary),
+		text: report.text(strings.Replace(done, "%s", name, 1)+summary, strings.Replace(unchanged, "%s", name, 1)+summary),
 	}, err
 }

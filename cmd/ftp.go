@@ -70,7 +70,7 @@ func loginRunner(do func(context.Context, *provision.Session, sites.Login) (vhos
 		}
 		return c.change(func(s *provision.Session) (output, error) {
 			domain, err := do(c.ctx, s, sites.Login{Domain: typed, User: user, Password: password})
-			login, report := loginInfo{User: user}, reportOf(s)
+			login, report := loginInfo{User: user}, c.changeReport()
 			secret, exists := s.Desired.Logins[user]
 			if c.showsSecrets() && !s.DryRun {
 				login.Password = secret.Password

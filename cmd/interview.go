@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"lempctl/internal/fault"
+	"lempctl/internal/issuance"
 	"lempctl/internal/progress"
 	"lempctl/internal/provision"
 	"lempctl/internal/sites"
@@ -19,7 +21,7 @@ import (
 // siteQuestions follow the domain. A flag that was given answers its question.
 var siteQuestions = []struct{ key, question, fallback string }{
 	{"servers", "Servers (nginx, caddy or both)", "both"},
-	{"ssl", "Certificate (self-signed or none)", string(vhost.SSLSelfSigned)},
+	{"ssl", "Certificate (self-signed, letsencrypt, letsencrypt-staging or none)", string(vhost.SSLSelfSigned)},
 	{"ftp-user", "FTP login (Enter for none)", ""},
 }
 
@@ -30,13 +32,22 @@ func (c *call) askForSite(request sites.Request) (sites.Request, error) {
 		return request, err
 	}
 	err := c.prompting(func(p prompter) (err error) {
-		request, err = interview(p, live, request)
-		return err
+		if request, err = interview(p, live, request); err != nil {
+			return err
+		}
+		return c.askAboutCA(p, live, request)
 	})
 	if err == nil {
 		words := equivalentCommand(request)
-		if c.IsSet(passwordFileFlag) {
-			words = append(words, "--"+passwordFileFlag, shellWord(c.String(passwordFileFlag)))
+		for _, setting := range vhost.ACMESettings() {
+			if values := c.issuer.Changes.Set[setting.Key]; values != nil {
+				words = append(words, flagWords(setting.Key, setting.Kind, values[0])...)
+			}
+		}
+		for _, flag := range []string{passwordFileFlag, credentialsFileFlag, caFileFlag, eabKeyFlag} {
+			if c.IsSet(flag) {
+				words = append(words, "--"+flag, shellWord(c.String(flag)))
+			}
 		}
 		fmt.Fprint(os.Stderr, progress.Printable("\nThe same without questions:\n  "+strings.Join(words, " ")+"\n\n"))
 	}
@@ -79,6 +90,35 @@ func interview(p prompter, live state.State, request sites.Request) (sites.Reque
 	return request, err
 }
 
+// askAboutCA asks for what a new account needs, if the site needs one.
+func (c *call) askAboutCA(p prompter, live state.State, request sites.Request) error {
+	site, _ := request.New() // the interview has checked it
+	trial := live.Clone()
+	trial.Sites = append(trial.Sites, state.Site{Site: site})
+	err := c.issuer.Keep(trial, string(site.Domain))
+	if !errors.Is(err, issuance.ErrNoAgreement) {
+		return err
+	}
+	answers := c.issuer.Changes.Set
+	if trial.IssuerFor(string(site.Domain)).Email == "" {
+		err := p.ask("Email for the account at the CA (Enter for none)", "", func(answer string) error {
+			if delete(answers, "email"); answer != "" {
+				answers["email"] = []string{answer}
+			}
+			return vhost.CheckValues(vhost.ACMESettings(), c.issuer.Changes)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	answers["agree-tos"] = []string{"true"}
+	terms := "Let's Encrypt's terms, at https://letsencrypt.org/repository/"
+	if directory := trial.IssuerFor(string(site.Domain)).Directory; directory != "" {
+		terms = "the terms of the CA at " + directory
+	}
+	return p.confirm("Do you agree to " + terms + " ?")
+}
+
 func equivalentCommand(request sites.Request) []string {
 	site, _ := request.New() // the interview has checked it
 	words := []string{"lempctl", "addsite", string(site.Domain)}
@@ -88,16 +128,19 @@ func equivalentCommand(request sites.Request) []string {
 		if !given && slices.Equal(setting.Values(site), setting.Values(vhost.NewSite(site.Domain))) {
 			continue
 		}
-		switch {
-		case setting.Kind != vhost.Switch:
-			words = append(words, "--"+setting.Key, shellWord(value))
-		case value == "true":
-			words = append(words, "--"+setting.Key)
-		default:
-			words = append(words, "--no-"+setting.Key)
-		}
+		words = append(words, flagWords(setting.Key, setting.Kind, value)...)
 	}
 	return words
+}
+
+func flagWords(key string, kind vhost.Kind, value string) []string {
+	switch {
+	case kind != vhost.Switch:
+		return []string{"--" + key, shellWord(value)}
+	case value == "true":
+		return []string{"--" + key}
+	}
+	return []string{"--no-" + key}
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

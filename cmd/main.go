@@ -3,6 +3,7 @@ package cmd
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"lempctl/internal/fault"
 	"lempctl/internal/progress"
+	"lempctl/internal/state"
 )
 
 // The exit codes are a contract with scripts.
@@ -22,6 +24,7 @@ const (
 	exitFailed    = 1
 	exitBadInput  = 2
 	exitUnhealthy = 3
+	exitPending   = 4
 )
 
 // Main runs one command on the process's own streams and returns its exit code.
@@ -43,30 +46,42 @@ func Main(args []string) int {
 	if err == nil {
 		err = newApp(call, &help).RunContext(ctx, line.ordered)
 	}
+	// Bad input touches nothing, not even the log.
+	if call.logged && !fault.IsInput(err) {
+		if err := state.Record(args, cmp.Or(err, call.output.problem)); err != nil {
+			call.report.Warn("this command could not be logged: %v", err)
+		}
+	}
 	call.report.Done()
 	if err != nil {
-		return call.fail(err)
-	}
-	if help.Len() > 0 {
+		call.output = output{problem: err, exit: exitCodeOf(err)}
+	} else if help.Len() > 0 {
 		call.output = output{json: map[string]string{"help": help.String()}, text: help.String()}
 	}
-	if err := call.print(); err != nil && !errors.Is(err, syscall.EPIPE) {
-		fmt.Fprintln(os.Stderr, "lempctl: cannot write the output:", err)
-		return exitFailed
+	message, keys := call.explain(call.output.problem)
+	if err := call.print(keys); err != nil && !errors.Is(err, syscall.EPIPE) {
+		message += "lempctl: cannot write the output: " + err.Error() + "\n"
+		call.output.exit = cmp.Or(call.output.exit, exitFailed)
 	}
+	fmt.Fprint(os.Stderr, progress.Printable(message))
 	return call.output.exit
 }
 
-// fail is the one place where errors become messages, remedies and exit codes.
-func (c *call) fail(err error) int {
-	code := exitFailed
+func exitCodeOf(err error) int {
+	if slices.ContainsFunc(fault.Split(err), func(problem error) bool { return !fault.IsInput(problem) }) {
+		return exitFailed
+	}
+	return exitBadInput
+}
+
+// explain is the one place where errors become messages and remedies, for people and for JSON.
+func (c *call) explain(err error) (string, map[string]string) {
+	if err == nil {
+		return "", nil
+	}
 	var text strings.Builder
 	var messages, hints []string
-	problems := fault.Split(err)
-	if !slices.ContainsFunc(problems, func(problem error) bool { return !fault.IsInput(problem) }) {
-		code = exitBadInput
-	}
-	for _, problem := range problems {
+	for _, problem := range fault.Split(err) {
 		messages = append(messages, problem.Error())
 		fmt.Fprintf(&text, "lempctl: %s\n", strings.ReplaceAll(problem.Error(), "\n", "\n    "))
 		if hint := c.hintFor(problem); hint != "" && !slices.Contains(hints, hint) {
@@ -74,10 +89,7 @@ func (c *call) fail(err error) int {
 			fmt.Fprintf(&text, "  hint: %s\n", hint)
 		}
 	}
-	fmt.Fprint(os.Stderr, progress.Printable(text.String()))
-	c.output = output{json: map[string]string{"error": strings.Join(messages, "\n"), "hint": strings.Join(hints, "\n")}}
-	_ = c.print() // the message is on stderr already
-	return code
+	return text.String(), map[string]string{"error": strings.Join(messages, "\n"), "hint": strings.Join(hints, "\n")}
 }
 
 func (c *call) hintFor(err error) string {

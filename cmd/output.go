@@ -11,25 +11,38 @@ import (
 	"golang.org/x/term"
 
 	"lempctl/internal/progress"
-	"lempctl/internal/provision"
 )
 
 // output is a command's answer in both forms.
 type output struct {
 	json any
 	text string
-	exit int
+	// problem is a failure that comes with a result, and is reported after it.
+	problem error
+	exit    int
 }
 
-func (c *call) print() error {
-	if c.json {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(c.output.json)
+// print adds the keys of extra to the JSON.
+func (c *call) print(extra map[string]string) error {
+	if !c.json {
+		_, err := os.Stdout.WriteString(progress.Printable(c.output.text))
+		return err
 	}
-	_, err := os.Stdout.WriteString(progress.Printable(c.output.text))
-	return err
+	document := c.output.json
+	if extra != nil {
+		merged := map[string]any{}
+		if own, err := json.Marshal(document); err == nil && document != nil {
+			_ = json.Unmarshal(own, &merged) // every document is an object
+		}
+		for key, value := range extra {
+			merged[key] = value
+		}
+		document = merged
+	}
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -74,8 +87,8 @@ type changeDetails struct {
 	Warnings []string `json:"warnings"`
 }
 
-func reportOf(s *provision.Session) changeReport {
-	return changeReport{s.Result.Changed(), changeDetails{append([]string{}, s.Result.Changes...), s.DryRun, s.Result.Diff, s.Report.Warnings()}}
+func (c *call) changeReport() changeReport {
+	return changeReport{c.result.Changed(), changeDetails{append([]string{}, c.result.Changes...), c.dryRun(), c.result.Diff, c.report.Warnings()}}
 }
 
 // text picks the words for what happened: done, nothing to do, or a dry run.
@@ -89,7 +102,7 @@ func (r changeReport) text(done, unchanged string) string {
 	return done + "\n"
 }
 
-func changeOutput(s *provision.Session, done, unchanged string) output {
-	report := reportOf(s)
+func (c *call) changeOutput(done, unchanged string) output {
+	report := c.changeReport()
 	return output{json: report, text: report.text(done, unchanged)}
 }

@@ -100,12 +100,9 @@ func (c *call) confirmIfChanging(open opener, do work, question string) error {
 	if c.Bool("yes") || c.Bool("dry-run") {
 		return nil
 	}
-	changes := false
-	_, err := c.session(open, true, func(s *provision.Session) (output, error) {
-		out, err := do(s)
-		changes = s.Result.Changed()
-		return out, err
-	})
+	_, err := c.session(open, true, do)
+	changes := c.result.Changed()
+	c.result = provision.Result{}
 	if err != nil || !changes {
 		return err
 	}
@@ -113,12 +110,15 @@ func (c *call) confirmIfChanging(open opener, do work, question string) error {
 		return fault.Input("%s needs confirmation, and there is no terminal to ask at; nothing was changed", c.Command.Name).
 			Hint("add --yes, or --dry-run to see what it would do")
 	}
+	return c.prompting(func(p prompter) error { return p.confirm(question) })
+}
+
+// confirm cancels the command unless the answer is yes.
+func (p prompter) confirm(question string) error {
 	agreed := false
-	err = c.prompting(func(p prompter) error {
-		return p.ask(question+" (yes or no)", "no", func(answer string) (err error) {
-			agreed, err = vhost.ParseSwitch(answer)
-			return err
-		})
+	err := p.ask(question+" (yes or no)", "no", func(answer string) (err error) {
+		agreed, err = vhost.ParseSwitch(answer)
+		return err
 	})
 	if err == nil && !agreed {
 		return errCancelled

@@ -31,19 +31,19 @@ func serviceCommands() []command {
 	return []command{
 		define("start", "Start services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
 			err := control.Start(c.ctx, s, sel, false)
-			return changeOutput(s, "Started.", "Already running; nothing changed."), err
+			return c.changeOutput("Started.", "Already running; nothing changed."), err
 		}),
 		define("stop", "Stop services until they are started or the server boots", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
 			err := control.Stop(c.ctx, s, sel)
-			return changeOutput(s, "Stopped.", "Already stopped; nothing changed."), err
+			return c.changeOutput("Stopped.", "Already stopped; nothing changed."), err
 		}),
 		define("restart", "Restart services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
 			err := control.Start(c.ctx, s, sel, true)
-			return changeOutput(s, "Restarted.", "No site's PHP is running; each starts on its next request."), err
+			return c.changeOutput("Restarted.", "No site's PHP is running; each starts on its next request."), err
 		}),
 		define("reload", "Check your custom files, take them in and reload services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
 			err := control.Reload(c.ctx, s, sel)
-			return changeOutput(s, "Reloaded.", "Nothing to reload."), err
+			return c.changeOutput("Reloaded.", "Nothing to reload."), err
 		}),
 		define("status", "Show each service's state, PID, ports, memory and uptime", false, runStatus),
 	}
@@ -78,7 +78,11 @@ func (c *call) withServices(changes bool, do serviceWork) (output, error) {
 
 func runStatus(c *call, s *provision.Session, sel control.Selection) (output, error) {
 	statuses, err := control.Statuses(c.ctx, s, sel)
-	out := output{json: map[string]any{"services": statuses}}
+	failing := []failingCertificate{}
+	if !sel.Named {
+		failing = failingCertificates(s.Desired)
+	}
+	out := output{json: map[string]any{"services": statuses, "failing_certificates": failing}}
 	rows := []string{"SERVICE\tSTATE\tPID\tPORTS\tMEMORY\tUPTIME\t"}
 	for _, status := range statuses {
 		pid, memory, uptime := "-", "-", "-"
@@ -94,6 +98,10 @@ func runStatus(c *call, s *provision.Session, sel control.Selection) (output, er
 		rows = append(rows, strings.Join([]string{string(status.Name), string(status.State), pid, ports, memory, uptime, status.Note}, "\t"))
 	}
 	out.text = table(rows...)
+	for _, certificate := range failing {
+		out.text += strings.Replace(failureLine(certificate.Domain, certificate.Failure, certificate.NextTry), "\n", "\nThe certificate of ", 1)
+		out.exit = exitUnhealthy
+	}
 	return out, err
 }
 

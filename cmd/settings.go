@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,10 +51,15 @@ func givenSettings[T any](c *call, settings []vhost.Setting[T]) vhost.Changes {
 			changes.Set[s.Key] = []string{c.String(s.Key)}
 		}
 	}
-	for _, keys := range c.StringSlice("unset") {
-		for key := range strings.SplitSeq(keys, ",") {
-			changes.Unset = append(changes.Unset, strings.TrimLeft(strings.TrimSpace(key), "-"))
+	changes.Unset = slices.DeleteFunc(c.unsetKeys(), isACMEKey)
+	return changes
+}
+
+func (c *call) unsetKeys() (keys []string) {
+	for _, list := range c.StringSlice("unset") {
+		for key := range strings.SplitSeq(list, ",") {
+			keys = append(keys, strings.TrimLeft(strings.TrimSpace(key), "-"))
 		}
 	}
-	return changes
+	return keys
 }

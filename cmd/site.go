@@ -3,16 +3,16 @@ package cmd
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"lempctl/internal/fault"
 	"lempctl/internal/ftp"
-	"lempctl/internal/host/textfile"
+	"lempctl/internal/issuance"
 	"lempctl/internal/provision"
 	"lempctl/internal/sites"
+	"lempctl/internal/state"
 	"lempctl/vhost"
 )
 
@@ -27,14 +27,14 @@ func passwordFlag() cli.Flag {
 }
 
 func siteFlags() []cli.Flag {
-	return slices.Concat([]cli.Flag{domainFlag()}, settingFlags(vhost.SiteSettings()), []cli.Flag{passwordFlag()})
+	return slices.Concat([]cli.Flag{domainFlag()}, settingFlags(vhost.SiteSettings()), []cli.Flag{passwordFlag(), credentialsFlag()}, issuerFlags())
 }
 
 func siteCommands() []command {
 	return []command{{
 		name: "addsite", args: "[DOMAIN]", summary: "Add a site",
 		about:    "With no domain, a terminal is asked for the domain, servers, certificate and FTP login.",
-		examples: []string{"addsite", "addsite -d example.com -s y -u bob", "addsite docs.example.com --type static --https-only"},
+		examples: []string{"addsite", "addsite -d example.com -s y -u bob", "addsite example.com --ssl letsencrypt --email me@example.com --agree-tos", "addsite docs.example.com --type static --https-only"},
 		flags:    siteFlags(), changes: true, run: runAddsite,
 	}, {
 		name: "editsite", args: "[DOMAIN]", summary: "Change a site's settings",
@@ -70,24 +70,12 @@ func (c *call) domain() (vhost.Domain, error) {
 }
 
 // password returns "" unless a file is given.
-func (c *call) password() (string, error) {
-	if !c.IsSet(passwordFileFlag) {
-		return "", nil
-	}
-	var text string
-	var err error
-	if path := c.String(passwordFileFlag); path == "-" {
-		text, err = textfile.Decode(os.Stdin)
-	} else {
-		text, err = textfile.Read(path)
-	}
-	if err != nil {
-		return "", fault.Input("--%s: %w", passwordFileFlag, err).Hint("give a text file that holds the password")
-	}
-	if text, err = ftp.ParsePassword(text); err != nil {
-		return "", fmt.Errorf("--%s: %w", passwordFileFlag, err)
-	}
-	return text, nil
+func (c *call) password() (password string, err error) {
+	err = c.withText(passwordFileFlag, func(text string) (err error) {
+		password, err = ftp.ParsePassword(text)
+		return err
+	})
+	return password, err
 }
 
 // siteRequest reports all that is wrong with the command line before the server is looked at.
@@ -100,7 +88,35 @@ func (c *call) siteRequest(needsDomain bool) (sites.Request, error) {
 	if r.FTPPassword, passwordErr = c.password(); r.FTPPassword != "" && needsDomain && !c.IsSet("ftp-user") {
 		passwordErr = fault.Input("--%s needs a login", passwordFileFlag).Hint("name one with --ftp-user")
 	}
-	return r, errors.Join(domainErr, vhost.CheckValues(vhost.SiteSettings(), r.Changes), passwordErr)
+	var issuerErr error
+	c.issuer, issuerErr = c.givenIssuer()
+	r.KeepIssuer = func(desired state.State, owner string) error { return c.issuer.Keep(desired, owner) }
+	return r, errors.Join(domainErr, vhost.CheckValues(vhost.SiteSettings(), r.Changes), passwordErr, issuerErr)
+}
+
+// changeSite makes a change live, and then gets the certificate that the site's settings ask for.
+func (c *call) changeSite(change func(*provision.Session) (vhost.Domain, error), goal issuance.Goal, done, unchanged string) (output, error) {
+	var domain vhost.Domain
+	var fromCA bool
+	out, err := c.change(func(s *provision.Session) (_ output, err error) {
+		if domain, err = change(s); err != nil {
+			return output{}, err
+		}
+		fromCA = s.Desired.Site(domain).SSL.IsACME()
+		if info, _ := describeCertificate(s, string(domain)); c.dryRun() && fromCA && info != nil && (info.Pending || goal.Force) {
+			s.Did("order a certificate for " + string(domain))
+		}
+		return c.siteChange(s, domain, done, unchanged)
+	})
+	if err != nil || !fromCA || c.dryRun() {
+		return out, err
+	}
+	pending := c.certify(string(domain), goal)
+	if pending != nil {
+		done, unchanged = "%s is served, but not with the certificate that it should have.", "%s is served, but not with the certificate that it should have."
+	}
+	out, err = c.read(func(s *provision.Session) (output, error) { return c.siteChange(s, domain, done, unchanged) })
+	return c.withPending(out, pending), err
 }
 
 func runAddsite(c *call) (output, error) {
@@ -115,13 +131,8 @@ func runAddsite(c *call) (output, error) {
 	if err != nil {
 		return output{}, err
 	}
-	return c.change(func(s *provision.Session) (output, error) {
-		domain, err := sites.Add(c.ctx, s, request)
-		if err != nil {
-			return output{}, err
-		}
-		return c.siteChange(s, domain, "%s is ready.", "%s exists already; nothing changed.")
-	})
+	add := func(s *provision.Session) (vhost.Domain, error) { return sites.Add(c.ctx, s, request) }
+	return c.changeSite(add, issuance.Goal{}, "%s is ready.", "%s exists already; nothing changed.")
 }
 
 func runEditsite(c *call) (output, error) {
@@ -129,16 +140,11 @@ func runEditsite(c *call) (output, error) {
 	if err != nil {
 		return output{}, err
 	}
-	if len(request.Changes.Set)+len(request.Changes.Unset) == 0 {
+	if !slices.ContainsFunc(append(siteFlags(), unsetFlag()), func(f cli.Flag) bool { return f.Names()[0] != "domain" && c.IsSet(f.Names()[0]) }) {
 		return output{}, fault.Input("editsite needs a setting to change").Hint("see: lempctl help editsite")
 	}
-	return c.change(func(s *provision.Session) (output, error) {
-		domain, err := sites.Edit(c.ctx, s, request)
-		if err != nil {
-			return output{}, err
-		}
-		return c.siteChange(s, domain, "%s is changed.", "%s has those settings already; nothing changed.")
-	})
+	edit := func(s *provision.Session) (vhost.Domain, error) { return sites.Edit(c.ctx, s, request) }
+	return c.changeSite(edit, issuance.Goal{}, "%s is changed.", "%s has those settings already; nothing changed.")
 }
 
 func runDelsite(c *call) (output, error) {
@@ -153,7 +159,7 @@ func runDelsite(c *call) (output, error) {
 		if purge {
 			done = fmt.Sprintf("%s is deleted, with its files and keys.", domain)
 		}
-		report := reportOf(s)
+		report := c.changeReport()
 		return output{
 			json: struct {
 				Domain vhost.Domain `json:"domain"`

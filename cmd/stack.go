@@ -1,22 +1,27 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"lempctl/internal/issuance"
 	"lempctl/internal/provision"
 	"lempctl/internal/stack"
+	"lempctl/internal/state"
 	"lempctl/vhost"
 )
 
 func stackCommands() []command {
 	return []command{{
 		name: "install", summary: "Set up nginx, Caddy, PHP-FPM, MariaDB and pure-ftpd",
-		about:    "Run it again to change a setting; those not given stay as they are.",
-		examples: []string{"install", "install --caddy-http-port 8080 --caddy-https-port 8443", "install --public-address 203.0.113.10"},
-		flags:    append(settingFlags(vhost.ServerSettings()), unsetFlag()),
-		changes:  true, run: runInstall,
+		about: "Run it again to change a setting; those not given stay as they are.",
+		examples: []string{"install", "install --caddy-http-port 8080 --caddy-https-port 8443", "install --public-address 203.0.113.10",
+			"install --hostname server.example.com --email me@example.com --agree-tos"},
+		flags:   slices.Concat(settingFlags(vhost.ServerSettings()), issuerFlags(), []cli.Flag{unsetFlag()}),
+		changes: true, run: runInstall,
 	}, {
 		name: "update", summary: "Upgrade the stack's packages and render its configuration again",
 		examples: []string{"update", "update --dry-run"},
@@ -32,27 +37,43 @@ func stackCommands() []command {
 
 func runInstall(c *call) (output, error) {
 	changes := givenSettings(c, vhost.ServerSettings())
-	if err := vhost.CheckValues(vhost.ServerSettings(), changes); err != nil {
+	issuer, err := c.givenIssuer()
+	if err := errors.Join(vhost.CheckValues(vhost.ServerSettings(), changes), err); err != nil {
 		return output{}, err
 	}
-	return c.changeStack(func(s *provision.Session) (output, error) {
-		err := stack.Install(c.ctx, s, changes)
-		server := s.Desired.Server
-		done := "The stack is installed and running.\n\n" + table(
-			fmt.Sprintf("  nginx\tports %d and %d", vhost.HTTPPort, vhost.HTTPSPort),
-			fmt.Sprintf("  Caddy\tports %d and %d", server.CaddyHTTPPort, server.CaddyHTTPSPort),
-			fmt.Sprintf("  FTP\tport %d, and %d to %d for transfers", vhost.FTPPort, vhost.FTPPassiveFirst, vhost.FTPPassiveLast),
-			"  MariaDB\tthis server only",
-			"  Sites\t"+server.SitesRoot,
-		) + "\nAdd a site with: lempctl addsite"
-		return changeOutput(s, done, "The stack is installed and running; nothing changed."), err
+	var installed state.State
+	_, err = c.changeStack(func(s *provision.Session) (output, error) {
+		err := issuer.Keep(s.Desired, state.ServerIssuer)
+		if err == nil {
+			err = stack.Install(c.ctx, s, changes)
+		}
+		installed = s.Desired
+		return output{}, err
 	})
+	if err != nil {
+		return output{}, err
+	}
+	var pending error
+	server := installed.Server
+	if fromCA := installed.FTPMode().IsACME(); fromCA && !c.dryRun() {
+		pending = c.certify(vhost.FTPKeyOwner, issuance.Goal{})
+	} else if !fromCA && c.IsSet("hostname") && server.Hostname != "" {
+		c.report.Warn("the certificate of %s is self-signed; add --agree-tos for one from the CA", server.Hostname)
+	}
+	done := "The stack is installed and running.\n\n" + table(
+		fmt.Sprintf("  nginx\tports %d and %d", vhost.HTTPPort, vhost.HTTPSPort),
+		fmt.Sprintf("  Caddy\tports %d and %d", server.CaddyHTTPPort, server.CaddyHTTPSPort),
+		fmt.Sprintf("  FTP\tport %d, and %d to %d for transfers", vhost.FTPPort, vhost.FTPPassiveFirst, vhost.FTPPassiveLast),
+		"  MariaDB\tthis server only",
+		"  Sites\t"+server.SitesRoot,
+	) + "\nAdd a site with: lempctl addsite"
+	return c.withPending(c.changeOutput(done, "The stack is installed and running; nothing changed."), pending), nil
 }
 
 func runUpdate(c *call) (output, error) {
 	return c.change(func(s *provision.Session) (output, error) {
 		err := stack.Update(c.ctx, s)
-		return changeOutput(s, "The stack is updated.", "The stack is up to date; nothing changed."), err
+		return c.changeOutput("The stack is updated.", "The stack is up to date; nothing changed."), err
 	})
 }
 
@@ -66,7 +87,7 @@ func runUninstall(c *call) (output, error) {
 	}
 	uninstall := func(s *provision.Session) (output, error) {
 		err := stack.Uninstall(c.ctx, s, purge)
-		return changeOutput(s, done, "The stack is not installed; nothing changed."), err
+		return c.changeOutput(done, "The stack is not installed; nothing changed."), err
 	}
 	if err := c.confirmIfChanging(provision.Open, uninstall, question); err != nil {
 		return output{}, err

@@ -21,7 +21,7 @@ const binaryPath = "/usr/local/bin/lempctl"
 var (
 	releases = []testserver.Release{testserver.Debian12, testserver.Debian13}
 	// clientPackages are what the tests need on a server besides the stack.
-	clientPackages = []string{"lftp", "nftables", "iptables", "socat"}
+	clientPackages = []string{"lftp", "nftables", "iptables", "socat", "pebble", "bind9", "bind9-dnsutils"}
 
 	binary []byte
 	// withStack holds, for each release, the disk of a server on which this binary ran "install".
@@ -78,6 +78,7 @@ func installStack(release testserver.Release, toClose chan<- *testserver.Server)
 	}
 	for _, step := range [][]string{
 		{"lempctl", "install"},
+		{"systemctl", "mask", "named.service"},
 		append([]string{"env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends"}, clientPackages...),
 	} {
 		if out, err := server.Command(step...).CombinedOutput(); err != nil {

@@ -82,14 +82,16 @@ func words(line string) []string { return strings.Fields(line) }
 
 // document has the fields of all of lempctl's JSON that the tests read.
 type document struct {
-	Domain, User, Root, Diff, Error, Hint string
-	Names, URLs, Changes, Warnings, Pins  []string
-	Changed                               bool
-	Certificate                           *struct {
-		File, Issuer string
-		KeyFile      string    `json:"key_file"`
-		NotAfter     time.Time `json:"not_after"`
-		Pins         []string
+	Domain, User, Root, Diff, Error, Hint, Curl, Header string
+	Names, URLs, Changes, Warnings, Pins                []string
+	Changed                                             bool
+	Certificate                                         *struct {
+		File, Issuer, Serial string
+		Pending              bool
+		NextTry              time.Time `json:"next_try"`
+		KeyFile              string    `json:"key_file"`
+		NotAfter             time.Time `json:"not_after"`
+		Pins                 []string
 	}
 	FTP      []struct{ User, Password string }
 	Sites    []document

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -244,6 +245,27 @@ func TestBothServersAnswerAlike(t *testing.T) {
 			r := request{path: "/style.css", header: map[string]string{"Range": "bytes=1-", "Accept-Encoding": "gzip"}}
 			s.expect(nginxHTTPS, exchange{request: r, status: 200, want: stylesheet})
 			s.expect(caddyHTTPS, exchange{request: r, status: 206, want: stylesheet[1:]})
+		})
+
+		s.step("another site cannot measure a logged-in visitor's pages", func(s *server) {
+			for _, e := range everyEndpoint {
+				for _, c := range []struct {
+					site, referer, login string
+					compressed           bool
+				}{
+					{"cross-site", "", "Cookie", false}, {"cross-site", "", "Authorization", false}, {"", "https://other.example/", "", false},
+					{"cross-site", "https://other.example/", "", true}, {"same-origin", "", "Cookie", true}, {"none", "", "Cookie", true},
+					{"", "https://" + e.authority(phpSite) + "/page", "Cookie", true}, {"", "", "Cookie", true},
+				} {
+					x := gets("/long.php", 200, stylesheet).sending("Content-Encoding", "")
+					x.header = map[string]string{"Accept-Encoding": "gzip", "Sec-Fetch-Site": c.site, "Referer": c.referer, c.login: "a=b"}
+					maps.DeleteFunc(x.header, func(name, value string) bool { return name == "" || value == "" })
+					if c.compressed || e.scheme == "http" {
+						x = x.sending("Content-Encoding", "gzip")
+					}
+					s.expect(e, x)
+				}
+			}
 		})
 
 		s.step("a body of unknown length hangs no worker", func(s *server) {

@@ -72,6 +72,23 @@ func ParseDomain(text string) (Domain, error) {
 	return Domain(name), nil
 }
 
+// parseAlias also accepts a wildcard.
+func parseAlias(text string) (Domain, error) {
+	parent, wildcard := strings.CutPrefix(text, "*.")
+	name, err := ParseDomain(parent)
+	if !wildcard || err != nil {
+		return name, err
+	}
+	// The star counts towards the length as a letter does.
+	if _, err := ParseDomain("x." + string(name)); err != nil {
+		return "", err
+	}
+	return "*." + name, nil
+}
+
+// IsWildcard reports whether the name stands for the names below another.
+func (d Domain) IsWildcard() bool { return strings.HasPrefix(string(d), "*.") }
+
 // Unicode returns the name as people read it.
 func (d Domain) Unicode() string {
 	if name, err := idnaProfile.ToUnicode(string(d)); err == nil {

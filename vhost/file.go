@@ -38,6 +38,7 @@ const (
 	ReloadSystemd Action = "reload-systemd"
 	ReloadServer  Action = "reload"      // a WebServer
 	RestartUnit   Action = "restart"     // a unit, if it is running
+	EnableUnit    Action = "enable"      // a unit, which is also started
 	RestartPHP    Action = "restart-php" // a Domain
 	VerifySite    Action = "verify"      // a Domain
 )

@@ -12,6 +12,10 @@ const (
 	LogDir     = "/var/log/lempctl"
 	DataDir    = "/var/lib/lempctl"
 	RunDir     = "/run/lempctl" // closed to all but root and the web servers
+	HooksDir   = EtcDir + "/hooks"
+	// ChallengeDir holds the answers to HTTP-01 challenges, which every site serves at ChallengePath.
+	ChallengeDir  = DataDir + "/acme" + ChallengePath
+	ChallengePath = "/.well-known/acme-challenge/"
 
 	NginxMainFile = "/etc/nginx/nginx.conf"
 	unitDir       = "/etc/systemd/system"
@@ -24,6 +28,7 @@ const (
 	MariaDBUnit   = "mariadb.service"
 	FTPUnit       = "pure-ftpd.service"
 	PHPTarget     = "lempctl-php.target"
+	RenewTimer    = "lempctl-renew.timer"
 	SitesViewUnit = "run-lempctl-sites.mount"
 )
 

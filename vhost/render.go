@@ -93,7 +93,7 @@ func (r *renderer) addProbe(server WebServer) {
 func (r *renderer) nginx() {
 	reload := Effect{ReloadServer, string(Nginx)}
 	r.add("nginx/nginx.conf", r.view, File{Place: Place{Path: NginxMainFile}}, reload)
-	for _, shared := range []string{"http", "site", "headers", "types", "static-site", "php-site", "php", "fastcgi"} {
+	for _, shared := range []string{"http", "challenge", "site", "headers", "types", "static-site", "php-site", "php", "fastcgi"} {
 		r.add("nginx/"+shared+".conf", r.view, File{}, reload)
 	}
 	r.addVhosts(Nginx, CustomNginx)
@@ -140,6 +140,8 @@ func (r *renderer) ftp() {
 }
 
 func (r *renderer) system() {
+	r.add("systemd/lempctl-renew.service", r.view, unit("lempctl-renew.service"), reloadSystemd)
+	r.add("systemd/"+RenewTimer, r.view, enabledUnit(RenewTimer), reloadSystemd, Effect{EnableUnit, RenewTimer})
 	r.add("system/mariadb.cnf", r.view, File{Place: Place{Path: "/etc/mysql/mariadb.conf.d/60-lempctl.cnf"}}, Effect{RestartUnit, MariaDBUnit})
 	r.add("system/logrotate.conf", r.view, File{Place: Place{Path: "/etc/logrotate.d/lempctl"}})
 	r.add("system/tmpfiles.conf", r.view, File{Place: Place{Path: "/etc/tmpfiles.d/lempctl.conf"}})

@@ -76,7 +76,7 @@ func TestGoldenFiles(t *testing.T) {
 	config.Host = Host{Capacity: Capacity{512 * MB, 1}, MaxOpenFiles: 4096, PHPVersion: "8.2", NginxTypes: nginxTypes, OtherNginxFiles: []string{"gzip_comp_level 2;"}}
 	config.Server = Server{CaddyHTTPPort: 8080, CaddyHTTPSPort: 8443, SitesRoot: "/srv/sites", PublicAddress: "203.0.113.10"}
 	config.Sites = []HostedSite{
-		hosted(t, "shop.example", 20001, "alias=bücher.example docroot=public/web https-only=y hsts=y hpkp=y max-upload=1G"),
+		hosted(t, "shop.example", 20001, "alias=bücher.example,*.shop.example tls-profile=modern docroot=public/web https-only=y hsts=y hpkp=y max-upload=1G"),
 		hosted(t, "caddy.example.com", 20002, "type=static servers=caddy ssl=none"),
 		hosted(t, "nginx.example.com", 20003, "type=static servers=nginx"),
 	}

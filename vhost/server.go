@@ -28,6 +28,7 @@ type Server struct {
 	CaddyHTTPSPort int
 	SitesRoot      string
 	PublicAddress  string
+	Hostname       Domain
 }
 
 // NewServer returns a server with every setting at its default.
@@ -66,6 +67,15 @@ var serverSettings = []Setting[Server]{
 		Key: "public-address", Placeholder: "ADDRESS",
 		Help: "the IPv4 address or name that FTP clients reach a server behind NAT by",
 	}, func(s *Server) *string { return &s.PublicAddress }, parsePublicAddress),
+	single(Setting[Server]{
+		Key: "hostname", Placeholder: "NAME",
+		Help: "the server's own name, for the certificate that FTP presents; from the CA with --agree-tos",
+	}, func(s *Server) *Domain { return &s.Hostname }, func(text string) (Domain, error) {
+		if text == "" {
+			return "", nil
+		}
+		return ParseDomain(text)
+	}),
 }
 
 func parseCaddyPort(text string) (int, error) {

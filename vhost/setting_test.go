@@ -36,6 +36,10 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 		{"ssl=yd", "ssl=y https-only=on"},
 		{"ssl=yd https-only=no", ""},
 		{"ssl=n", "ssl=none"},
+		{"ssl=le", "ssl=letsencrypt-staging"},
+		{"ssl=led", "ssl=letsencrypt-staging https-only=y"},
+		{"ssl=lelive", "ssl=letsencrypt"},
+		{"ssl=lelived", "ssl=letsencrypt https-only=y"},
 		{"key-type=RSA", "key-type=rsa2048"},
 		{"max-upload=1.5G", "max-upload=1536MiB"},
 		{"alias=b.example,A.example", "alias=a.example alias=b.example. alias=a.example"},
@@ -64,7 +68,7 @@ func TestEveryBadValueIsReportedTogether(t *testing.T) {
 }
 
 func TestRefusedSettings(t *testing.T) {
-	for _, bad := range strings.Fields("docroot=publicity docroot=public/../private docroot=/public docroot=public/.git max-upload=0M max-upload=9999G servers= ftp-user=anonymous ftp-user=-x") {
+	for _, bad := range strings.Fields("docroot=publicity docroot=public/../private docroot=/public docroot=public/.git max-upload=0M max-upload=9999G servers= ftp-user=anonymous ftp-user=-x alias=* alias=*.example alias=a.*.example.com alias=*a.example.com") {
 		if _, err := NewSite("example.com").With(changes(bad)); !fault.IsInput(err) {
 			t.Errorf("%s: got %v", bad, err)
 		}
@@ -80,7 +84,7 @@ func TestRefusedSettings(t *testing.T) {
 }
 
 func TestUnsetReturnsEverySettingToItsDefault(t *testing.T) {
-	changed := site(t, "example.com", "type=static servers=caddy alias=a.example www=no docroot=public/a key-type=p384 https-only=y hsts=y hpkp=y max-upload=1G ftp-user=bob")
+	changed := site(t, "example.com", "type=static servers=caddy alias=a.example www=no docroot=public/a key-type=p384 tls-profile=modern dns-provider=exec https-only=y hsts=y hpkp=y max-upload=1G ftp-user=bob")
 	changed.SSL = SSLNone
 	var all Changes
 	for _, setting := range SiteSettings() {
@@ -103,7 +107,7 @@ func TestAnFTPUserIsAddedAndAliasesAreReplaced(t *testing.T) {
 
 func checkOnlyInertTextIsAccepted[T any](t *testing.T, settings []Setting[T], fresh T) {
 	t.Helper()
-	inert := regexp.MustCompile(`^[A-Za-z0-9_./@-]*$`)
+	inert := regexp.MustCompile(`^(\*\.)?[A-Za-z0-9_./@-]*$`)
 	for _, setting := range settings {
 		likely := append(setting.Values(fresh), "a.example", "public/a", "bob", "1")
 		rapid.Check(t, func(t *rapid.T) {

@@ -21,8 +21,23 @@ type SSLMode string
 
 // The sources of certificates.
 const (
-	SSLSelfSigned SSLMode = "self-signed"
-	SSLNone       SSLMode = "none"
+	SSLSelfSigned  SSLMode = "self-signed"
+	SSLLetsEncrypt SSLMode = "letsencrypt"
+	SSLStaging     SSLMode = "letsencrypt-staging"
+	SSLImported    SSLMode = "imported"
+	SSLNone        SSLMode = "none"
+)
+
+// IsACME reports whether the certificate is ordered from an authority.
+func (m SSLMode) IsACME() bool { return m == SSLLetsEncrypt || m == SSLStaging }
+
+// TLSProfile is one of Mozilla's profiles for servers.
+type TLSProfile string
+
+// The TLS profiles.
+const (
+	Intermediate TLSProfile = "intermediate" // TLS 1.2 and 1.3
+	Modern       TLSProfile = "modern"       // TLS 1.3 alone
 )
 
 // KeyType is the algorithm and size of a private key.
@@ -48,19 +63,21 @@ const (
 
 // Site is what the admin asked of one site. SiteSettings describes the fields.
 type Site struct {
-	Domain    Domain
-	Type      SiteType
-	Servers   []WebServer
-	Aliases   []Domain
-	WWW       bool
-	Docroot   string
-	SSL       SSLMode
-	KeyType   KeyType
-	HTTPSOnly bool
-	HSTS      bool
-	HPKP      bool
-	MaxUpload Size
-	FTPUsers  []string
+	Domain      Domain
+	Type        SiteType
+	Servers     []WebServer
+	Aliases     []Domain
+	WWW         bool
+	Docroot     string
+	SSL         SSLMode
+	KeyType     KeyType
+	TLSProfile  TLSProfile
+	DNSProvider DNSProvider
+	HTTPSOnly   bool
+	HSTS        bool
+	HPKP        bool
+	MaxUpload   Size
+	FTPUsers    []string
 }
 
 // NewSite returns a site with every setting at its default.
@@ -88,6 +105,9 @@ func (s Site) Names() []Domain {
 	return names
 }
 
+// CertificateNames returns Names as plain strings.
+func (s Site) CertificateNames() []string { return asStrings(s.Names()) }
+
 // HasTLS reports whether the site is served over HTTPS.
 func (s Site) HasTLS() bool { return s.SSL != SSLNone }
 
@@ -110,6 +130,9 @@ func (s Site) checkTogether() error {
 	}
 	if len(s.Servers) == 0 {
 		problems = append(problems, fault.Input("--servers: the list is empty").Hint("use nginx, caddy or nginx,caddy"))
+	}
+	if i := slices.IndexFunc(s.Aliases, Domain.IsWildcard); i >= 0 && s.SSL.IsACME() && s.DNSProvider == "" {
+		problems = append(problems, fault.Input("a CA validates the wildcard %s only through DNS", s.Aliases[i]).Hint("add --dns-provider"))
 	}
 	needTLS := []struct {
 		key string

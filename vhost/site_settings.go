@@ -22,8 +22,8 @@ var siteSettings = []Setting[Site]{
 	serversSetting(),
 	list(Setting[Site]{
 		Key: "alias", Placeholder: "NAME",
-		Help: "the site's other names; repeat the flag or use commas",
-	}, func(s *Site) *[]Domain { return &s.Aliases }, ParseDomain),
+		Help: "the site's other names, or *.NAME; repeat the flag or use commas",
+	}, func(s *Site) *[]Domain { return &s.Aliases }, parseAlias),
 	toggle(Setting[Site]{
 		Key: "www", Default: "yes for a registrable domain",
 		Help:      "also answer to www.DOMAIN",
@@ -38,6 +38,14 @@ var siteSettings = []Setting[Site]{
 		Key: "key-type", Placeholder: "TYPE", Default: string(P256),
 		Help: "p256, p384, rsa2048, rsa3072 or rsa4096",
 	}, func(s *Site) *KeyType { return &s.KeyType }, parseKeyType),
+	single(Setting[Site]{
+		Key: "tls-profile", Placeholder: "PROFILE", Default: string(Intermediate),
+		Help: "intermediate (TLS 1.2 and 1.3) or modern (1.3 alone)",
+	}, func(s *Site) *TLSProfile { return &s.TLSProfile }, oneOf([]TLSProfile{Intermediate, Modern}, nil)),
+	single(Setting[Site]{
+		Key: "dns-provider", Placeholder: "NAME",
+		Help: "validate through DNS: cloudflare, route53, digitalocean, gcloud, namecheap, vultr, rfc2136 or exec",
+	}, func(s *Site) *DNSProvider { return &s.DNSProvider }, parseDNSProvider),
 	toggle(Setting[Site]{
 		Key: "https-only", Help: "redirect HTTP to HTTPS",
 	}, func(s *Site) *bool { return &s.HTTPSOnly }),
@@ -76,14 +84,15 @@ func serversSetting() Setting[Site] {
 func sslSetting() Setting[Site] {
 	setting := single(Setting[Site]{
 		Key: "ssl", Short: "s", Placeholder: "MODE", Default: string(SSLSelfSigned),
-		Help: "the certificate: self-signed (y) or none (n); yd adds --https-only",
-	}, func(s *Site) *SSLMode { return &s.SSL }, oneOf([]SSLMode{SSLSelfSigned, SSLNone}, map[string]SSLMode{
+		Help: "self-signed (y), letsencrypt (lelive), letsencrypt-staging (le) or none (n); yd, lelived and led add --https-only",
+	}, func(s *Site) *SSLMode { return &s.SSL }, oneOf([]SSLMode{SSLSelfSigned, SSLLetsEncrypt, SSLStaging, SSLImported, SSLNone}, map[string]SSLMode{
 		"y": SSLSelfSigned, "yd": SSLSelfSigned, "yes": SSLSelfSigned, "n": SSLNone, "no": SSLNone,
+		"le": SSLStaging, "led": SSLStaging, "lelive": SSLLetsEncrypt, "lelived": SSLLetsEncrypt,
 	}))
 	parseMode := setting.parse
 	setting.parse = func(s *Site, values []string) error {
 		err := parseMode(s, values)
-		if err == nil && strings.EqualFold(strings.TrimSpace(values[0]), "yd") {
+		if err == nil && slices.Contains([]string{"yd", "led", "lelived"}, strings.ToLower(strings.TrimSpace(values[0]))) {
 			s.HTTPSOnly = true
 		}
 		return err

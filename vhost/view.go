@@ -36,11 +36,13 @@ func newServerView(config Config) *serverView {
 	}
 	slices.SortFunc(v.Sites, func(a, b *siteView) int { return strings.Compare(string(a.Domain), string(b.Domain)) })
 	number := 0
-	for _, site := range v.Sites {
-		for _, endpoint := range config.Server.EndpointsOf(site.Site) {
-			if endpoint.Server == Caddy {
-				site.CaddyLogs, number = append(site.CaddyLogs, number), number+1
-			}
+	for _, site := range v.CaddySites() {
+		blocks := 2 // for challenges, and for HTTP
+		if site.HasTLS() {
+			blocks++
+		}
+		for range blocks {
+			site.CaddyLogs, number = append(site.CaddyLogs, number), number+1
 		}
 	}
 	return v
@@ -111,6 +113,6 @@ func HPKPHeader(pins []string) string {
 }
 
 // CaddyAddresses has no ports, so that logs follow a site through a forwarded one too.
-func (s *siteView) CaddyAddresses(scheme string) string {
-	return scheme + "://" + strings.Join(asStrings(s.Names()), ", "+scheme+"://")
+func (s *siteView) CaddyAddresses(scheme, path string) string {
+	return scheme + "://" + strings.Join(asStrings(s.Names()), path+", "+scheme+"://") + path
 }

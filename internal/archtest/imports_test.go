@@ -17,9 +17,9 @@ import (
 var rows = [][]string{
 	{"cmd/lempctl"},
 	{"cmd"},
-	{"internal/stack", "internal/sites", "internal/control"},
+	{"internal/stack", "internal/sites", "internal/control", "internal/issuance"},
 	{"internal/provision"},
-	{"internal/state", "internal/keystore", "internal/sitedir", "internal/ftp", "internal/database", "internal/probe", "internal/takeover"},
+	{"internal/state", "internal/keystore", "internal/sitedir", "internal/ftp", "internal/database", "internal/probe", "internal/takeover", "internal/renewal"},
 	{"certs"},
 	{"services"},
 	{"vhost"},

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"lempctl/certs"
@@ -22,8 +24,7 @@ const keptSets = 12
 
 // Name returns what a set is called once it is written.
 func Name(owner string, set *certs.Set) vhost.KeySet {
-	sum := sha256.Sum256(slices.Concat(set.Certificate().Raw, []byte(set.Pins()[1])))
-	return vhost.KeySet{Owner: owner, ID: fmt.Sprintf("%s-%x", set.Certificate().NotBefore.UTC().Format("20060102"), sum[:4])}
+	return vhost.KeySet{Owner: owner, ID: fmt.Sprintf("%s-%.4x", set.Certificate().NotBefore.UTC().Format("20060102"), set.Digest())}
 }
 
 // LinkPath returns the link through which the admin finds an owner's keys.
@@ -49,13 +50,21 @@ func Last(owner string) vhost.KeySet {
 }
 
 // Write stores a set, which Caddy's group may read but for the backup key.
-func Write(name vhost.KeySet, set *certs.Set, caddyGroup int) error {
+func Write(name vhost.KeySet, set *certs.Set) error {
+	if files.Exists(name.Dir()) {
+		return nil
+	}
 	contents, err := set.Files(name.Owner)
 	if err != nil {
 		return err
 	}
+	caddy, err := user.LookupGroup("caddy")
+	if err != nil {
+		return err
+	}
+	caddyGroup, _ := strconv.Atoi(caddy.Gid)
 	ownerDir := filepath.Dir(name.Dir())
-	partial := filepath.Join(ownerDir, ".partial")
+	partial := filepath.Join(ownerDir, fmt.Sprint(".partial-", os.Getpid()))
 	err = errors.Join(files.Dir(vhost.KeysDir, 0o750, caddyGroup), os.RemoveAll(partial), files.Dir(partial, 0o755, files.SameGroup))
 	for _, file := range contents {
 		mode, group := fs.FileMode(0o644), files.SameGroup
@@ -104,6 +113,34 @@ func Link(name vhost.KeySet) error {
 	}
 	return err
 }
+
+// Kept returns the owner's sets that can be read, live or not, the latest to expire first.
+func Kept(owner string) []*certs.Set {
+	var sets []*certs.Set
+	entries, _ := os.ReadDir(filepath.Join(vhost.KeysDir, owner))
+	for _, entry := range entries {
+		if set, err := Read(vhost.KeySet{Owner: owner, ID: entry.Name()}); err == nil {
+			sets = append(sets, set)
+		}
+	}
+	slices.SortFunc(sets, func(a, b *certs.Set) int { return b.Certificate().NotAfter.Compare(a.Certificate().NotAfter) })
+	return sets
+}
+
+func revokedMark(set *certs.Set) string {
+	return filepath.Join(vhost.KeysDir, "revoked", fmt.Sprintf("%x", sha256.Sum256(set.Certificate().Raw)))
+}
+
+// MarkRevoked keeps a certificate from ever being taken up again.
+func MarkRevoked(set *certs.Set) error {
+	if err := os.MkdirAll(filepath.Dir(revokedMark(set)), 0o755); err != nil {
+		return err
+	}
+	return files.Replace(revokedMark(set), nil, 0o644)
+}
+
+// Revoked reports whether lempctl had the certificate revoked.
+func Revoked(set *certs.Set) bool { return files.Exists(revokedMark(set)) }
 
 // Paths returns all that the store may hold for an owner.
 func Paths(owner string) []string {

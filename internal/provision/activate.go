@@ -13,7 +13,7 @@ import (
 // StackUnits returns the units that start at boot, in an order to start them in.
 // Caddy comes before nginx, since on Debian's configuration it holds port 80.
 func StackUnits() []string {
-	return []string{vhost.MariaDBUnit, vhost.PHPTarget, vhost.CaddyUnit, vhost.NginxUnit, vhost.FTPUnit}
+	return []string{vhost.MariaDBUnit, vhost.PHPTarget, vhost.CaddyUnit, vhost.NginxUnit, vhost.FTPUnit, vhost.RenewTimer}
 }
 
 // activate brings the running daemons in line with the state that is live on the disk.
@@ -39,10 +39,10 @@ func (s *Session) activate(ctx context.Context, work due, live state.State, hash
 			return err
 		}
 	}
-	if !s.StartAll {
-		return nil
+	if s.StartAll {
+		return s.enable(ctx, StackUnits())
 	}
-	return s.enableAll(ctx)
+	return s.enable(ctx, work.targets(vhost.EnableUnit))
 }
 
 func (s *Session) restartIfRunning(ctx context.Context, unit string) error {
@@ -59,7 +59,7 @@ func (s *Session) activateDaemon(ctx context.Context, work due, unit string, has
 	switch {
 	case err != nil:
 		return err
-	case running != services.Active && s.StartAll:
+	case running != services.Active && (s.StartAll || work.has(vhost.EnableUnit, unit)):
 		s.Report.Step("Starting %s", unit)
 		s.Did("start " + unit)
 		err = s.Systemd.Restart(ctx, unit)
@@ -118,9 +118,9 @@ func (s *Session) activatePHP(ctx context.Context, work due, live state.State) e
 	return nil
 }
 
-func (s *Session) enableAll(ctx context.Context) error {
+func (s *Session) enable(ctx context.Context, units []string) error {
 	var err error
-	disabled := slices.DeleteFunc(StackUnits(), func(unit string) bool {
+	disabled := slices.DeleteFunc(units, func(unit string) bool {
 		enabled, askErr := s.Systemd.Enabled(ctx, unit)
 		if askErr != nil {
 			err = askErr

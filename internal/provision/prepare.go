@@ -17,7 +17,7 @@ import (
 // it hands over folders that may be in use.
 func (s *Session) prepare(ctx context.Context, c *change) error {
 	server, live := s.Desired.Server, s.liveState().ByDomain()
-	for _, dir := range []string{vhost.CustomDir, server.SitesRoot} {
+	for _, dir := range []string{vhost.CustomDir, vhost.HooksDir + "/renewed", vhost.HooksDir + "/failed", server.SitesRoot} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (s *Session) prepare(ctx context.Context, c *change) error {
 // writeKeys comes before the check, since the servers read the keys.
 func (s *Session) writeKeys(c *change) error {
 	for _, name := range s.newKeys {
-		if err := keystore.Write(name, s.keySets[name], c.accounts.Groups["caddy"]); err != nil {
+		if err := keystore.Write(name, s.keySets[name]); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"lempctl/internal/host/files"
 	"lempctl/internal/host/users"
 	"lempctl/internal/keystore"
+	"lempctl/internal/renewal"
 	"lempctl/internal/sitedir"
 	"lempctl/vhost"
 )
@@ -39,7 +40,7 @@ func DataOf(accounts users.Table, domain vhost.Domain) (Data, error) {
 			return Data{}, fault.New("%s is a mount, and purging would empty it", mount).Hint("unmount it first")
 		}
 	}
-	paths := append([]string{account.Home, domain.DataDir(), domain.LogDir(), filepath.Join(vhost.CustomDir, string(domain))}, keystore.Paths(string(domain))...)
+	paths := append([]string{account.Home, domain.DataDir(), domain.LogDir(), renewal.Path(string(domain)), filepath.Join(vhost.CustomDir, string(domain))}, keystore.Paths(string(domain))...)
 	return Data{account.Name, slices.DeleteFunc(paths, func(path string) bool { return !files.Exists(path) })}, err
 }
 

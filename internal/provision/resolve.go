@@ -1,13 +1,16 @@
 package provision
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"lempctl/certs"
+	"lempctl/internal/fault"
 	"lempctl/internal/ftp"
 	"lempctl/internal/host/files"
 	"lempctl/internal/keystore"
@@ -46,28 +49,22 @@ func (s *Session) resolve(c *change) error {
 		case err != nil:
 		case !site.HasTLS():
 			site.KeySet = ""
-		case site.KeySet == "" || c.due.touches(site.Domain) || before.KeyType != site.KeyType || !slices.Equal(before.Names(), site.Names()):
-			site.KeySet, err = s.resolveKeys(site.Keys(), site.KeyType, names(site.Site))
+		case site.KeySet == "" || c.due.touches(site.Domain) || before.SSL != site.SSL || before.KeyType != site.KeyType || !slices.Equal(before.Names(), site.Names()):
+			site.KeySet, err = s.resolveKeys(site.Keys(), site.SSL, site.KeyType, site.CertificateNames())
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if s.Desired.FTPKeySet == "" || !files.Exists(s.Desired.FTPKeys().Dir()) {
+	if was := s.liveState(); s.Desired.FTPKeySet == "" || !files.Exists(s.Desired.FTPKeys().Dir()) ||
+		was.Server.Hostname != s.Desired.Server.Hostname || was.FTPMode() != s.Desired.FTPMode() {
 		var err error
-		if s.Desired.FTPKeySet, err = s.resolveKeys(s.Desired.FTPKeys(), vhost.P256, []string{hostname()}); err != nil {
+		name := cmp.Or(string(s.Desired.Server.Hostname), hostname())
+		if s.Desired.FTPKeySet, err = s.resolveKeys(s.Desired.FTPKeys(), s.Desired.FTPMode(), vhost.P256, []string{name}); err != nil {
 			return err
 		}
 	}
 	return s.resolveSecrets()
-}
-
-func names(site vhost.Site) []string {
-	var all []string
-	for _, name := range site.Names() {
-		all = append(all, string(name))
-	}
-	return all
 }
 
 func hostname() string {
@@ -79,9 +76,10 @@ func hostname() string {
 }
 
 // resolveKeys returns the ID of a set that fits. It keeps the owner's keys, and
-// so its pins, unless another type of key is asked for.
-func (s *Session) resolveKeys(name vhost.KeySet, keyType vhost.KeyType, names []string) (string, error) {
-	if name.ID != "" && !files.Exists(name.Dir()) {
+// so its pins, unless another type of key is asked for. Where a CA is to issue,
+// what it returns serves until that certificate arrives.
+func (s *Session) resolveKeys(name vhost.KeySet, mode vhost.SSLMode, keyType vhost.KeyType, names []string) (string, error) {
+	if name.ID != "" && s.keySets[name] == nil && !files.Exists(name.Dir()) {
 		s.Report.Warn("the keys in %s are gone, so %s gets new keys and pins", name.Dir(), name.Owner)
 		name.ID = ""
 	}
@@ -97,12 +95,23 @@ func (s *Session) resolveKeys(name vhost.KeySet, keyType vhost.KeyType, names []
 	}
 	now := time.Now()
 	switch {
-	case set == nil || set.KeyType() != keyType:
-		if set != nil {
-			s.Report.Warn("%s gets new keys, so clients that hold its pins need the new ones", name.Owner)
+	case mode == vhost.SSLImported && (set == nil || set.Origin().Mode != mode):
+		return "", fault.Input("%s has no imported certificate", name.Owner).Hint("run: lempctl certs import %s FILE", name.Owner)
+	case mode == vhost.SSLImported:
+		if missing := set.Uncovered(names); len(missing) > 0 {
+			s.Report.Warn("the imported certificate of %s is not valid for %s", name.Owner, strings.Join(missing, ", "))
 		}
+		return name.ID, nil
+	case set == nil:
 		set, err = certs.NewSet(keyType, names, now)
-	case !set.IsFor(names) || now.After(set.Certificate().NotAfter):
+	case mode.IsACME() && !set.IsSelfSigned() && len(set.Uncovered(names[:1])) == 0 && !keystore.Revoked(set):
+		return name.ID, nil
+	case set.KeyType() != keyType:
+		s.Report.Warn("%s gets new keys, so clients that hold its pins need the new ones", name.Owner)
+		if set, err = set.Rekeyed(keyType); err == nil {
+			set, err = set.SelfSigned(names, now)
+		}
+	case !set.IsSelfSigned() || !set.IsFor(names) || now.After(set.Certificate().NotAfter):
 		set, err = set.SelfSigned(names, now)
 	default:
 		return name.ID, nil
@@ -110,21 +119,23 @@ func (s *Session) resolveKeys(name vhost.KeySet, keyType vhost.KeyType, names []
 	if err != nil {
 		return "", err
 	}
-	name = keystore.Name(name.Owner, set)
-	s.keySets[name], s.newKeys = set, append(s.newKeys, name)
-	return name.ID, nil
+	return s.AddKeys(name.Owner, set).ID, nil
 }
 
 // resolveSecrets gives every login a password and a hash, and drops what no site has any more.
 func (s *Session) resolveSecrets() error {
 	logins := map[string]state.Login{}
-	wanted := map[string]bool{}
+	wanted := map[string]bool{state.ServerIssuer: true}
+	for _, site := range s.Desired.Sites {
+		wanted[string(site.Domain)] = true
+	}
 	for _, kind := range vhost.CustomKinds() {
 		wanted[kind.Path("")] = true
 		for _, site := range s.Desired.Sites {
 			wanted[kind.Path(site.Domain)] = true
 		}
 	}
+	maps.DeleteFunc(s.Desired.Issuers, func(owner string, _ state.Issuer) bool { return !wanted[owner] })
 	maps.DeleteFunc(s.Desired.Custom, func(path, _ string) bool { return !wanted[path] })
 	for _, site := range s.Desired.Sites {
 		for _, name := range site.FTPUsers {

@@ -23,6 +23,8 @@ type Options struct {
 	DryRun      bool
 	ShowSecrets bool
 	Report      *progress.Reporter
+	// Result gathers what the command changed, over all of its sessions.
+	Result *Result
 }
 
 // Session is one command's turn at the server.
@@ -35,8 +37,6 @@ type Session struct {
 	Desired state.State
 	// StartAll has Commit enable and start every service. Otherwise a stopped one stays stopped.
 	StartAll bool
-	// Result gathers what the command changed.
-	Result Result
 
 	lock    io.Closer
 	keySets map[vhost.KeySet]*certs.Set
@@ -50,10 +50,16 @@ type Result struct {
 }
 
 // Changed reports whether there was anything to do.
-func (r Result) Changed() bool { return len(r.Changes) > 0 }
+func (r *Result) Changed() bool { return len(r.Changes) > 0 }
 
 // Did notes a change.
-func (s *Session) Did(change string) { s.Result.Changes = append(s.Result.Changes, change) }
+func (r *Result) Did(change string) { r.Changes = append(r.Changes, change) }
+
+// Did notes a change in the command's result.
+func (s *Session) Did(change string) { s.Result.Did(change) }
+
+// ErrNotInstalled is the failure of every command that needs the stack.
+var ErrNotInstalled = fault.New("the stack is not installed").Hint("run: lempctl install")
 
 // Open begins a session on a server that may not have the stack yet.
 func Open(ctx context.Context, options Options) (_ *Session, err error) {
@@ -90,7 +96,7 @@ func OpenInstalled(ctx context.Context, options Options) (*Session, error) {
 	s, err := Open(ctx, options)
 	if err == nil && s.Live == nil {
 		s.Close()
-		return nil, fault.New("the stack is not installed").Hint("run: lempctl install")
+		return nil, ErrNotInstalled
 	}
 	return s, err
 }
@@ -115,4 +121,11 @@ func (s *Session) Keys(name vhost.KeySet) (*certs.Set, error) {
 		s.keySets[name] = set
 	}
 	return set, err
+}
+
+// AddKeys names a new key set, which Commit writes.
+func (s *Session) AddKeys(owner string, set *certs.Set) vhost.KeySet {
+	name := keystore.Name(owner, set)
+	s.keySets[name], s.newKeys = set, append(s.newKeys, name)
+	return name
 }

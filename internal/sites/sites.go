@@ -21,6 +21,8 @@ type Request struct {
 	Changes vhost.Changes
 	// FTPPassword is for the logins that Changes names. Empty keeps or generates one.
 	FTPPassword string
+	// KeepIssuer, if set, adds what was given about the CA once the site is in the desired state.
+	KeepIssuer func(desired state.State, owner string) error
 }
 
 // Find returns the site that a typed name stands for.
@@ -88,7 +90,7 @@ func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, er
 		if err := checkMatches(s.Desired, existing.Site, r); err != nil {
 			return "", err
 		}
-		return existing.Domain, commit(ctx, s, existing.Domain)
+		return existing.Domain, r.commit(ctx, s, existing.Domain)
 	}
 	site, err := r.New()
 	if err != nil {
@@ -99,7 +101,7 @@ func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, er
 	if err := takeInNewlyUsed(s, vhost.Site{}, site); err != nil {
 		return "", err
 	}
-	return site.Domain, commit(ctx, s, site.Domain)
+	return site.Domain, r.commit(ctx, s, site.Domain)
 }
 
 func checkMatches(live state.State, site vhost.Site, r Request) error {
@@ -135,11 +137,14 @@ func Edit(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, e
 	if site.Site, err = site.With(r.Changes); err != nil {
 		return "", err
 	}
+	if site.SSL == vhost.SSLImported && site.KeyType != before.KeyType {
+		return "", fault.Input("--key-type cannot change the key of an imported certificate").Hint("add --ssl self-signed or letsencrypt, or import another")
+	}
 	if err := takeInNewlyUsed(s, before, site.Site); err != nil {
 		return "", err
 	}
 	r.setPasswords(s.Desired)
-	return site.Domain, commit(ctx, s, site.Domain)
+	return site.Domain, r.commit(ctx, s, site.Domain)
 }
 
 // takeInNewlyUsed reads the admin's files that come into use. A site must not come back without
@@ -158,7 +163,12 @@ func takeInNewlyUsed(s *provision.Session, before, after vhost.Site) error {
 }
 
 // commit verifies the site even if nothing changed, since success means that it is served.
-func commit(ctx context.Context, s *provision.Session, domain vhost.Domain) error {
+func (r Request) commit(ctx context.Context, s *provision.Session, domain vhost.Domain) error {
+	if r.KeepIssuer != nil {
+		if err := r.KeepIssuer(s.Desired, string(domain)); err != nil {
+			return err
+		}
+	}
 	return s.Commit(ctx, vhost.Effect{Action: vhost.VerifySite, Target: string(domain)})
 }
 

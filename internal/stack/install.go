@@ -45,6 +45,9 @@ func Install(ctx context.Context, s *provision.Session, changes vhost.Changes) e
 	if len(missing) > 0 {
 		s.Did("install the packages " + strings.Join(missing, ", "))
 	}
+	if err := installSelf(s); err != nil {
+		return err
+	}
 	s.StartAll = true
 	if s.DryRun {
 		return preview(ctx, s)

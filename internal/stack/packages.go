@@ -11,7 +11,7 @@ import (
 
 // The names without a version follow the host's default PHP across releases.
 var packages = []string{
-	"nginx", "caddy", "mariadb-server", "pure-ftpd", "logrotate", "acl", "ca-certificates",
+	"nginx", "libnginx-mod-http-headers-more-filter", "caddy", "mariadb-server", "pure-ftpd", "logrotate", "acl", "ca-certificates",
 	"php-fpm", "php-cli", "php-bcmath", "php-curl", "php-gd", "php-intl", "php-mbstring",
 	"php-mysql", "php-soap", "php-sqlite3", "php-xml", "php-zip",
 }

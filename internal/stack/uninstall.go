@@ -74,7 +74,7 @@ func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before
 		return err
 	}
 	keepNginx := slices.Contains(before.Running, vhost.NginxUnit) || len(takeover.OtherNginxFiles(ctx)) > 0
-	units := []string{vhost.FTPUnit, vhost.CaddyUnit, vhost.SitesViewUnit}
+	units := []string{vhost.RenewTimer, "lempctl-renew.service", vhost.FTPUnit, vhost.CaddyUnit, vhost.SitesViewUnit}
 	if !keepNginx {
 		units = append(units, vhost.NginxUnit)
 	}

@@ -39,8 +39,9 @@ type storedSite struct {
 
 // storedSecrets has the admin's files too, since those often hold tokens.
 type storedSecrets struct {
-	Logins map[string]Login        `yaml:"ftp"`
-	Custom map[string]verbatimText `yaml:"custom"`
+	Logins  map[string]Login        `yaml:"ftp"`
+	Custom  map[string]verbatimText `yaml:"custom"`
+	Issuers map[string]storedIssuer `yaml:"acme,omitempty"`
 }
 
 // verbatimText avoids YAML's block style, which cannot hold every text.
@@ -96,9 +97,9 @@ func (s State) Files() ([]vhost.File, error) {
 		stored.Sites = append(stored.Sites, storedSite{string(site.Domain), site.UID, site.KeySet, Settings(definitions, site.Site)})
 	}
 	slices.SortFunc(stored.Sites, func(a, b storedSite) int { return strings.Compare(a.Domain, b.Domain) })
-	secrets := storedSecrets{Logins: s.Logins, Custom: map[string]verbatimText{}}
-	for path, text := range s.Custom {
-		secrets.Custom[path] = verbatimText(text)
+	secrets := storedSecrets{Logins: s.Logins, Custom: convertTexts[verbatimText](s.Custom), Issuers: map[string]storedIssuer{}}
+	for owner, issuer := range s.Issuers {
+		secrets.Issuers[owner] = issuer.stored()
 	}
 	stateText, stateErr := encode(stored)
 	secretsText, secretsErr := encode(secrets)
@@ -153,8 +154,11 @@ func readState(dir fs.FS) (State, error) {
 	s.Capacity = vhost.Capacity{Memory: vhost.Size(stored.MemoryMB) * vhost.MB, CPUs: stored.CPUs}
 	s.FTPKeySet = stored.FTPKeySet
 	maps.Copy(s.Logins, secrets.Logins)
-	for path, text := range secrets.Custom {
-		s.Custom[path] = string(text)
+	maps.Copy(s.Custom, convertTexts[string](secrets.Custom))
+	for owner, issuer := range secrets.Issuers {
+		if s.Issuers[owner], err = issuer.issuer(); err != nil {
+			return s, err
+		}
 	}
 	if s.Server, err = s.Server.With(stored.Server.changes()); err != nil {
 		return s, err

@@ -18,11 +18,12 @@ func exampleState() State {
 		FTPKeySet: "20260101-4e5f6a7b",
 		Sites: []Site{{UID: 20000, KeySet: "20260101-0a1b2c3d", Site: vhost.Site{
 			Domain: "example.com", Type: vhost.TypeStatic, Servers: []vhost.WebServer{vhost.Nginx}, Aliases: []vhost.Domain{"example.net"},
-			Docroot: "public/web", SSL: vhost.SSLSelfSigned, KeyType: vhost.P384, HTTPSOnly: true, HSTS: true, HPKP: true,
+			Docroot: "public/web", SSL: vhost.SSLSelfSigned, KeyType: vhost.P384, TLSProfile: vhost.Intermediate, HTTPSOnly: true, HSTS: true, HPKP: true,
 			MaxUpload: vhost.GB, FTPUsers: []string{"007", "bob"},
 		}}},
-		Logins: map[string]Login{"007": {"no", "$2a$08$first"}, "bob": {`it's "a" \ $HOME #1: bücher`, "$2a$08$second"}},
-		Custom: map[string]string{"/etc/lempctl/custom/example.com/nginx.conf": "  expires 1d;\n"},
+		Logins:  map[string]Login{"007": {"no", "$2a$08$first"}, "bob": {`it's "a" \ $HOME #1: bücher`, "$2a$08$second"}},
+		Issuers: map[string]Issuer{},
+		Custom:  map[string]string{"/etc/lempctl/custom/example.com/nginx.conf": "  expires 1d;\n"},
 	}
 }
 
@@ -56,6 +57,7 @@ func TestAnyTextIsStoredExactly(t *testing.T) {
 	for _, text := range []string{"", "null", "~", "0x10", "- a: b", "\n\n\tx \n", " a\r\n", "caf\xe9\n", "\x1b\u2028\ufeff", strings.Repeat("long  ", 100)} {
 		want := exampleState()
 		want.Custom["file"] = text
+		want.Issuers["example.com"] = Issuer{vhost.ACME{Email: "a+b@example.com", AgreeTOS: true}, text, text, map[string]string{"TOKEN": text}}
 		if strings.TrimSpace(text) == text {
 			want.Logins["bob"] = Login{Password: text}
 		}

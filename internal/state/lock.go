@@ -2,15 +2,19 @@ package state
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"lempctl/internal/fault"
 	"lempctl/internal/progress"
+	"lempctl/vhost"
 )
 
 const (
@@ -21,7 +25,20 @@ const (
 
 // Lock waits for its turn to change the server. The turn ends with Close or with the process.
 func Lock(ctx context.Context, report *progress.Reporter) (io.Closer, error) {
-	file, err := os.OpenFile(lockFile, os.O_RDWR|os.O_CREATE, 0o600)
+	return lock(ctx, report, lockFile)
+}
+
+// LockOwner waits for its turn at one owner's certificate. It is never taken with the server's lock held.
+func LockOwner(ctx context.Context, report *progress.Reporter, owner string) (io.Closer, error) {
+	const dir = vhost.RunDir + "/locks"
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return lock(ctx, report, filepath.Join(dir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(owner)))))
+}
+
+func lock(ctx context.Context, report *progress.Reporter, path string) (io.Closer, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}

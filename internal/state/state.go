@@ -20,6 +20,8 @@ type State struct {
 	Logins map[string]Login
 	// Custom holds the admin's files as they were last taken in, by path.
 	Custom map[string]string
+	// Issuers holds what was given for dealing with CAs, by domain or ServerIssuer.
+	Issuers map[string]Issuer
 }
 
 // Site is a site's settings and what it was given. A new site has neither UID nor key set yet.
@@ -37,12 +39,13 @@ type Login struct {
 
 // New returns the state of a server with default settings and no sites.
 func New() State {
-	return State{Server: vhost.NewServer(), Logins: map[string]Login{}, Custom: map[string]string{}}
+	return State{Server: vhost.NewServer(), Logins: map[string]Login{}, Custom: map[string]string{}, Issuers: map[string]Issuer{}}
 }
 
 // Clone returns a state that can be changed without changing s.
 func (s State) Clone() State {
 	s.Sites, s.Logins, s.Custom = slices.Clone(s.Sites), maps.Clone(s.Logins), maps.Clone(s.Custom)
+	s.Issuers = maps.Clone(s.Issuers)
 	return s
 }
 
@@ -68,3 +71,12 @@ func (s Site) Keys() vhost.KeySet { return vhost.KeySet{Owner: string(s.Domain),
 
 // FTPKeys names the FTP server's key set.
 func (s State) FTPKeys() vhost.KeySet { return vhost.KeySet{Owner: vhost.FTPKeyOwner, ID: s.FTPKeySet} }
+
+// SetKeys gives a key set to its owner, who must exist.
+func (s *State) SetKeys(name vhost.KeySet) {
+	if name.Owner == vhost.FTPKeyOwner {
+		s.FTPKeySet = name.ID
+	} else {
+		s.Site(vhost.Domain(name.Owner)).KeySet = name.ID
+	}
+}

@@ -74,6 +74,12 @@ func (s Store) Live() (*Generation, error) {
 	return g, nil
 }
 
+// IsLive reports whether the generation is still the live one.
+func (s Store) IsLive(g *Generation) bool {
+	dir, _ := filepath.EvalSymlinks(s.link())
+	return dir == g.Dir
+}
+
 // Write makes the generation that follows live, which may be nil, and flushes
 // it to the disk. The Caddy group may read Caddy's part.
 func (s Store) Write(live *Generation, state State, plan Plan, caddyGroup int) (_ *Generation, err error) {

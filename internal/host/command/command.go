@@ -23,8 +23,9 @@ type Cmd struct {
 	Env   []string // added to the fixed environment
 	Stdin string
 	As    *syscall.Credential
-	// OnLine sees each line of output as it is written.
-	OnLine func(string)
+	// OnLine sees each line of output as it is written, and OnOutput each piece.
+	OnLine   func(string)
+	OnOutput func([]byte)
 }
 
 // Error is a program's failure, with all that it printed.
@@ -50,6 +51,9 @@ func Run(ctx context.Context, name string, args ...string) (string, error) {
 func Exists(name string) bool { return find(name) != "" }
 
 func find(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
 	for _, dir := range filepath.SplitList(searchPath) {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
 			return filepath.Join(dir, name)
@@ -70,7 +74,7 @@ func (c Cmd) Run(ctx context.Context) (string, error) {
 	// A session of its own keeps Ctrl-C and a closed terminal away from dpkg and useradd.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: c.As}
 	cmd.Stdin = strings.NewReader(c.Stdin)
-	out := &lineWriter{onLine: c.OnLine}
+	out := &lineWriter{onLine: c.OnLine, onOutput: c.OnOutput}
 	cmd.Stdout, cmd.Stderr = out, out
 	cmd.WaitDelay = 5 * time.Second // for a daemon that inherited the pipe
 	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
@@ -83,13 +87,17 @@ func (c Cmd) Run(ctx context.Context) (string, error) {
 }
 
 type lineWriter struct {
-	all    bytes.Buffer
-	seen   int
-	onLine func(string)
+	all      bytes.Buffer
+	seen     int
+	onLine   func(string)
+	onOutput func([]byte)
 }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
 	w.all.Write(p)
+	if w.onOutput != nil {
+		w.onOutput(p)
+	}
 	for w.onLine != nil {
 		line, _, whole := bytes.Cut(w.all.Bytes()[w.seen:], []byte("\n"))
 		if !whole {

@@ -1,0 +1,164 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"lempctl/internal/issuance"
+	"lempctl/internal/keystore"
+	"lempctl/internal/provision"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+type certificateInfo struct {
+	File     string        `json:"file"`
+	KeyFile  string        `json:"key_file"`
+	Issuer   string        `json:"issuer"`
+	NotAfter time.Time     `json:"not_after"`
+	Pins     []string      `json:"pins"`
+	KeyType  vhost.KeyType `json:"key_type"`
+	Names    []string      `json:"names"`
+	Serial   string        `json:"serial"`
+	Pending  bool          `json:"pending"`
+	// Failure is the last error in getting or renewing it, until that succeeds.
+	Failure string    `json:"failure,omitempty"`
+	NextTry time.Time `json:"next_try,omitzero"`
+}
+
+// describeCertificate returns nil for an owner that has none.
+func describeCertificate(s *provision.Session, owner string) (*certificateInfo, error) {
+	subject, has := issuance.Find(s.Desired, owner)
+	if !has {
+		return nil, nil
+	}
+	set, err := s.Keys(subject.Keys)
+	if err != nil {
+		return nil, err
+	}
+	base, leaf, record := path.Join(keystore.LinkPath(owner), owner), set.Certificate(), subject.Record()
+	issuer := cmp.Or(leaf.Issuer.CommonName, leaf.Issuer.String())
+	if set.IsSelfSigned() {
+		issuer = string(vhost.SSLSelfSigned)
+	}
+	return &certificateInfo{
+		File: base + ".crt", KeyFile: base + ".key", Issuer: issuer, NotAfter: leaf.NotAfter.UTC(), Pins: set.Pins(), KeyType: set.KeyType(),
+		Names: leaf.DNSNames, Serial: fmt.Sprintf("%X", leaf.SerialNumber.Bytes()),
+		Pending: subject.Pending(set), Failure: record.Error, NextTry: record.NextTry.UTC(),
+	}, nil
+}
+
+func (c certificateInfo) expiry() string {
+	left := time.Until(c.NotAfter)
+	if left < 0 {
+		return c.NotAfter.Format(time.DateOnly) + " (expired)"
+	}
+	return fmt.Sprintf("%s (in %.0f days)", c.NotAfter.Format(time.DateOnly), math.Round(left.Hours()/24))
+}
+
+func (c certificateInfo) state() string {
+	switch {
+	case c.Pending:
+		return "pending"
+	case c.Failure != "":
+		return "failing"
+	}
+	return "ok"
+}
+
+func failureLine(name, failure string, nextTry time.Time) string {
+	return fmt.Sprintf("\n%s is failing: %s\n  The timer tries again after %s; to try now: lempctl certs renew %[1]s\n", name, failure, nextTry.UTC().Format(time.RFC3339))
+}
+
+func runCertsList(c *call) (output, error) {
+	type entry struct {
+		Domain string `json:"domain"`
+		certificateInfo
+	}
+	owners, err := c.owners()
+	if err != nil {
+		return output{}, err
+	}
+	return c.read(func(s *provision.Session) (output, error) {
+		entries := []entry{}
+		var rows []string
+		failures := ""
+		for _, subject := range issuance.Subjects(s.Desired) {
+			// Without a host name, FTP's certificate is nobody's concern.
+			if !slices.Contains(owners, subject.Keys.Owner) || subject.Name() == vhost.FTPKeyOwner {
+				continue
+			}
+			info, err := describeCertificate(s, subject.Keys.Owner)
+			if err != nil {
+				c.report.Warn("%v", err)
+				continue
+			}
+			entries = append(entries, entry{subject.Name(), *info})
+			rows = append(rows, strings.Join([]string{subject.Name(), info.Issuer, string(info.KeyType), info.expiry(), info.state(), strings.Join(info.Names, " ")}, "\t"))
+			if info.Failure != "" {
+				failures += failureLine(subject.Name(), info.Failure, info.NextTry)
+			}
+		}
+		return output{
+			json: map[string]any{"certificates": entries},
+			text: listing("DOMAIN\tISSUER\tKEY\tEXPIRES\tSTATE\tNAMES", rows, "There are no certificates.") + failures,
+		}, nil
+	})
+}
+
+type failingCertificate struct {
+	Domain  string    `json:"domain"`
+	Failure string    `json:"failure"`
+	NextTry time.Time `json:"next_try"`
+}
+
+func failingCertificates(in state.State) []failingCertificate {
+	failing := []failingCertificate{}
+	for _, subject := range issuance.Subjects(in) {
+		if record := subject.Record(); record.Error != "" {
+			failing = append(failing, failingCertificate{subject.Name(), record.Error, record.NextTry.UTC()})
+		}
+	}
+	return failing
+}
+
+func runCertsPins(c *call) (output, error) {
+	return c.readSite(func(s *provision.Session, site state.Site) (output, error) {
+		if err := needCertificate(site); err != nil {
+			return output{}, err
+		}
+		set, err := s.Keys(site.Keys())
+		if err != nil {
+			return output{}, err
+		}
+		pins := set.Pins()
+		header, curl := vhost.HPKPHeader(pins), "sha256//"+strings.Join(pins, ";sha256//")
+		return output{
+			json: map[string]any{"domain": site.Domain, "pins": pins, "header": header, "curl": curl},
+			text: table("Primary\t"+pins[0], "Backup\t"+pins[1], "Header\tPublic-Key-Pins: "+header, "curl\t--pinnedpubkey '"+curl+"'"),
+		}, nil
+	})
+}
+
+func listDHParams(s *provision.Session, domains []vhost.Domain) (output, error) {
+	entries := []map[string]string{}
+	var rows []string
+	for _, domain := range domains {
+		set, err := s.Keys(s.Desired.Site(domain).Keys())
+		if err != nil {
+			return output{}, err
+		}
+		group, file := "generated", path.Join(keystore.LinkPath(string(domain)), "dhparam.pem")
+		if _, standard := set.DHParam(); standard {
+			group = "ffdhe2048"
+		}
+		entries = append(entries, map[string]string{"domain": string(domain), "group": group, "file": file})
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", domain, group, file))
+	}
+	return output{json: map[string]any{"dhparams": entries}, text: listing("DOMAIN\tGROUP\tFILE", rows, "There are no certificates.")}, nil
+}
