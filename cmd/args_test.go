@@ -1,6 +1,9 @@
 package cmd
 
 import (
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,4 +67,35 @@ func TestEveryExampleInTheHelpIsValid(t *testing.T) {
 			t.Errorf("%s: %v", typed, err)
 		}
 	}
+}
+
+func TestHelpAndTheManualNameEveryFlag(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	var manual []byte
+	for _, page := range pages {
+		text, _ := os.ReadFile(page)
+		manual = append(manual, text...)
+	}
+	var check func(path []string, c command)
+	check = func(path []string, c command) {
+		var help strings.Builder
+		if err := newApp(&call{}, &help).Run(append(slices.Clone(path), "--help")); err != nil || !strings.HasPrefix(help.String(), "Examples:\n  lempctl ") {
+			t.Errorf("%v: %v\n%s", path, err, &help)
+		}
+		for _, sub := range c.sub {
+			if check(append(slices.Clone(path), sub.name), sub); !strings.Contains(help.String(), sub.summary) {
+				t.Errorf("the help of %v lacks %s", path, sub.name)
+			}
+		}
+		for _, flag := range c.allFlags() {
+			name := flag.Names()[0]
+			if c.sub == nil && !strings.Contains(help.String(), "--"+name+" ") {
+				t.Errorf("the help of %v lacks --%s", path, name)
+			}
+			if !strings.Contains(string(manual), "-"+name) {
+				t.Errorf("the manual lacks --%s", name)
+			}
+		}
+	}
+	check([]string{"lempctl"}, command{sub: commands()})
 }

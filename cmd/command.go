@@ -100,7 +100,7 @@ func usageError(_ *cli.Context, err error, _ bool) error {
 }
 
 func newApp(call *call, help io.Writer) *cli.App {
-	cli.AppHelpTemplate, cli.CommandHelpTemplate, cli.SubcommandHelpTemplate = appHelp, commandHelp, groupHelp
+	cli.AppHelpTemplate, cli.CommandHelpTemplate, cli.SubcommandHelpTemplate = appHelp, commandHelp, commandHelp
 	cli.FlagStringer, cli.HelpFlag = flagHelp, toggleFlag("help", "show this help", "h")
 	app := &cli.App{
 		Name: "lempctl", HelpName: "lempctl", UsageText: exampleLines(appExamples),

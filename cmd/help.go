@@ -31,24 +31,20 @@ lempctl turns a Debian server into a LEMP host, and serves each site from nginx 
 "lempctl help COMMAND" shows a command's flags. Every command takes --json.
 `
 
-const groupHelp = `Examples:
-{{.UsageText}}
-
-{{.Usage}}.
-
-` + commandList
-
+// commandHelp is for groups too, since urfave/cli takes a command for one unless it has a help subcommand.
 const commandHelp = `Examples:
 {{.UsageText}}
 
-Usage: {{.HelpName}}{{with .ArgsUsage}} {{.}}{{end}} [FLAGS]
+{{if .VisibleCommands}}{{.Usage}}.
+
+` + commandList + `{{else}}Usage: {{.HelpName}}{{with .ArgsUsage}} {{.}}{{end}} [FLAGS]
 
 {{.Usage}}.{{with .Description}}
 {{.}}{{end}}
 
 Flags:{{range .VisibleFlags}}
   {{.}}{{end}}
-`
+{{end}}`
 
 // flagHelp takes a flag's placeholder from the start of its usage, where it stands in backquotes.
 func flagHelp(flag cli.Flag) string {
