@@ -10,6 +10,7 @@ import (
 	"io"
 	stdlog "log"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,13 @@ const (
 	LetsEncryptStaging = lego.LEDirectoryStaging
 )
 
+const (
+	// No limit of Let's Encrypt's lasts longer, and a wild value must not outlast a certificate.
+	longestRetryAfter = 7 * 24 * time.Hour
+	// One exchange that hangs must not keep other certificates from their turn.
+	exchangePatience = 90 * time.Minute
+)
+
 func init() {
 	// lego's errors say what matters, and its log would go to the terminal.
 	log.Logger = stdlog.New(io.Discard, "", 0)
@@ -47,6 +55,8 @@ type CAError struct {
 	Reason string // in the authority's words, where it gave any
 	// RetryAfter is when the authority asked to be tried again, if it did.
 	RetryAfter time.Time
+	// Names holds those that failed validation.
+	Names []string
 }
 
 func (e *CAError) Error() string { return e.Reason }
@@ -73,7 +83,7 @@ func (c *conversation) RoundTrip(request *http.Request) (*http.Response, error) 
 	}
 	if err == nil && (response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError) {
 		if wait, err := api.ParseRetryAfter(response.Header.Get("Retry-After")); err == nil && wait > 0 {
-			c.retryAfter.Store(new(time.Now().Add(wait)))
+			c.retryAfter.Store(new(time.Now().Add(min(wait, longestRetryAfter))))
 		}
 	}
 	return response, err
@@ -116,17 +126,25 @@ func (a Authority) talk(ctx context.Context, key crypto.Signer, email string, ex
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	case <-time.After(exchangePatience):
+		err = errors.New("the exchange did not finish in time")
 	case err = <-done:
 	}
 	if err == nil {
 		return nil
 	}
 	failure := &CAError{Reason: strings.Join(strings.Fields(legoNoise.Replace(err.Error())), " ")}
+	for _, match := range failedName.FindAllStringSubmatch(err.Error(), -1) {
+		failure.Names = append(failure.Names, match[1])
+	}
 	if when := c.retryAfter.Load(); when != nil {
 		failure.RetryAfter = *when
 	}
 	return failure
 }
+
+// lego's error for failed validations has no exported type, and a line for each name.
+var failedName = regexp.MustCompile(`(?m)^\[([^\]\s]+)\] `)
 
 var legoNoise = strings.NewReplacer("error: one or more domains had a problem:", "", "acme: error: ", "", "urn:ietf:params:acme:error:", "", " :: ", ": ")
 

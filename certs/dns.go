@@ -11,7 +11,6 @@ import (
 	"github.com/go-acme/lego/v4/lego"
 	"github.com/go-acme/lego/v4/providers/dns/cloudflare"
 	"github.com/go-acme/lego/v4/providers/dns/digitalocean"
-	"github.com/go-acme/lego/v4/providers/dns/exec"
 	"github.com/go-acme/lego/v4/providers/dns/gcloud"
 	"github.com/go-acme/lego/v4/providers/dns/namecheap"
 	"github.com/go-acme/lego/v4/providers/dns/rfc2136"
@@ -50,7 +49,7 @@ var dnsProviders = map[vhost.DNSProvider]dnsProvider{
 	vhost.Namecheap:    {[]string{"NAMECHEAP_"}, []string{"NAMECHEAP_API_USER and NAMECHEAP_API_KEY"}, opener(namecheap.NewDNSProvider)},
 	vhost.Vultr:        {[]string{"VULTR_"}, []string{"VULTR_API_KEY"}, opener(vultr.NewDNSProvider)},
 	vhost.RFC2136:      {[]string{"RFC2136_", "DNSUPDATE_"}, []string{"RFC2136_NAMESERVER", "DNSUPDATE_NAMESERVER"}, opener(rfc2136.NewDNSProvider)},
-	vhost.ExecProvider: {[]string{"EXEC_"}, []string{"EXEC_PATH"}, opener(exec.NewDNSProvider)},
+	vhost.ExecProvider: {[]string{"EXEC_"}, []string{"EXEC_PATH"}, opener(openProgram)},
 }
 
 // IsDNSVariable reports whether the provider reads the variable.
@@ -80,6 +79,11 @@ func (d DNS) solveWith(client *lego.Client) error {
 	if err != nil {
 		return err
 	}
+	if own, ok := solver.(*program); ok {
+		for name, value := range d.Credentials {
+			own.env = append(own.env, name+"="+value)
+		}
+	}
 	return client.Challenge.SetDNS01Provider(solver)
 }
 
@@ -99,6 +103,7 @@ func (d DNS) withEnvironment(work func() error) error {
 		}
 	}
 	maps.Copy(values, d.Credentials)
+	maps.DeleteFunc(values, func(name, _ string) bool { return !IsDNSVariable(d.Provider, name) })
 	for name, value := range values {
 		defer setVariable(name, os.Getenv(name))
 		setVariable(name, value)

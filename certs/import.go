@@ -49,7 +49,7 @@ func (s *Set) Import(bundle *Bundle, names []string, now time.Time) (*Set, error
 		next = *rotated
 	}
 	next.key, next.chain, next.origin = key, chainOf(leaf, bundle.certificates), Origin{Mode: vhost.SSLImported}
-	return &next, nil
+	return next.MeantFor(names), nil
 }
 
 func checkLeaf(leaf *x509.Certificate, names []string, now time.Time) error {

@@ -43,7 +43,7 @@ func (a Authority) Obtain(ctx context.Context, set *Set, order Order) (*Set, err
 	if err != nil {
 		return nil, fmt.Errorf("the account's key: %w", err)
 	}
-	next := *set
+	next := *set.MeantFor(order.Names)
 	err = a.talk(ctx, key, order.Account.Email, func(c *conversation) error {
 		if err := c.logIn(order.Account); err != nil {
 			return err

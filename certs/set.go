@@ -28,12 +28,19 @@ type Set struct {
 	chain       []*x509.Certificate
 	dhparam     []byte
 	origin      Origin
+	// names is what the set is meant for. A CA may put more in the certificate.
+	names []string
 }
 
 // Origin says where a set's certificate came from.
 type Origin struct {
 	Mode      vhost.SSLMode `json:"mode"`
 	Directory string        `json:"directory,omitempty"` // of the ACME authority
+}
+
+type storedOrigin struct {
+	Origin
+	Names []string `json:"names"`
 }
 
 // originFile is absent from a self-signed set.
@@ -63,6 +70,7 @@ func (s *Set) SelfSigned(names []string, now time.Time) (*Set, error) {
 	}
 	next := *s
 	next.chain, next.origin = []*x509.Certificate{certificate}, Origin{Mode: vhost.SSLSelfSigned}
+	next.names = slices.Clone(names)
 	return &next, nil
 }
 
@@ -72,12 +80,12 @@ func (s *Set) Rotated() (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Set{key: s.backup, backup: backup, dhparam: s.dhparam}).SelfSigned(s.Certificate().DNSNames, time.Now())
+	return (&Set{key: s.backup, backup: backup, dhparam: s.dhparam}).SelfSigned(s.names, time.Now())
 }
 
 // Rekeyed returns a self-signed set with two new keys of the type.
 func (s *Set) Rekeyed(keyType vhost.KeyType) (*Set, error) {
-	next, err := NewSet(keyType, s.Certificate().DNSNames, time.Now())
+	next, err := NewSet(keyType, s.names, time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -117,9 +125,16 @@ func (s *Set) KeyType() vhost.KeyType { return typeOf(s.key) }
 // IsSelfSigned reports whether lempctl signed the certificate itself.
 func (s *Set) IsSelfSigned() bool { return s.origin.Mode == vhost.SSLSelfSigned }
 
-// IsFor reports whether the certificate has exactly these names.
+// MeantFor returns the set with its certificate as it is, and requests for these names.
+func (s *Set) MeantFor(names []string) *Set {
+	next := *s
+	next.names = slices.Clone(names)
+	return &next
+}
+
+// IsFor reports whether the set was made or ordered for exactly these names.
 func (s *Set) IsFor(names []string) bool {
-	return slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(s.Certificate().DNSNames)))
+	return slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(s.names)))
 }
 
 // Pins returns the pins of the key in use and of the backup key, in that order.
@@ -132,7 +147,7 @@ func (s *Set) Pins() []string {
 
 // Digest is the same for two sets only if they hold the same.
 func (s *Set) Digest() [sha256.Size]byte {
-	all := fmt.Append(nil, s.Pins(), s.origin, s.dhparam)
+	all := fmt.Append(nil, s.Pins(), s.origin, s.names, s.dhparam)
 	for _, certificate := range s.chain {
 		all = append(all, certificate.Raw...)
 	}
@@ -147,7 +162,7 @@ type File struct {
 
 // Files returns the set under Centmin Mod's file names, which begin with owner.
 func (s *Set) Files(owner string) ([]File, error) {
-	names, pins := s.Certificate().DNSNames, s.Pins()
+	names, pins := s.names, s.Pins()
 	var chain []byte
 	for _, certificate := range s.chain {
 		chain = append(chain, encodePEM("CERTIFICATE", certificate.Raw)...)
@@ -159,7 +174,7 @@ func (s *Set) Files(owner string) ([]File, error) {
 		{"dhparam.pem", s.dhparam},
 	}
 	if !s.IsSelfSigned() {
-		origin, err := json.Marshal(s.origin)
+		origin, err := json.Marshal(storedOrigin{s.origin, s.names})
 		if err != nil {
 			return nil, err
 		}
@@ -184,15 +199,15 @@ func ReadSet(dir fs.FS, owner string) (*Set, error) {
 	chain, chainErr := readFile(dir, owner+".crt", decodeChain)
 	dhparam, dhErr := fs.ReadFile(dir, "dhparam.pem")
 	origin, originErr := readFile(dir, originFile, decodeOrigin)
-	if errors.Is(originErr, fs.ErrNotExist) {
-		origin, originErr = Origin{Mode: vhost.SSLSelfSigned}, nil
+	if errors.Is(originErr, fs.ErrNotExist) && chainErr == nil {
+		origin, originErr = storedOrigin{Origin{Mode: vhost.SSLSelfSigned}, chain[0].DNSNames}, nil
 	}
 	for _, err := range []error{keyErr, backupErr, chainErr, dhErr, originErr} {
 		if err != nil {
 			return nil, err
 		}
 	}
-	set := &Set{key: key, backup: backup, chain: chain, dhparam: dhparam, origin: origin}
+	set := &Set{key: key, backup: backup, chain: chain, dhparam: dhparam, origin: origin.Origin, names: origin.Names}
 	if !isKeyOf(key, set.Certificate()) {
 		return nil, fmt.Errorf("%s.crt is not the certificate of %s.key", owner, owner)
 	}
@@ -210,9 +225,12 @@ func readFile[T any](dir fs.FS, name string, decode func([]byte) (T, error)) (va
 	return value, nil
 }
 
-func decodeOrigin(text []byte) (Origin, error) {
-	var origin Origin
+func decodeOrigin(text []byte) (storedOrigin, error) {
+	var origin storedOrigin
 	err := json.Unmarshal(text, &origin)
+	if err == nil && len(origin.Names) == 0 {
+		err = errors.New("it holds no names")
+	}
 	return origin, err
 }
 

@@ -78,3 +78,11 @@ func TestADamagedSetIsRefusedByFile(t *testing.T) {
 		}
 	}
 }
+
+func TestASetRemembersWhatWasOrdered(t *testing.T) {
+	issued := must(NewSet(vhost.P256, []string{"a.example", "added.by.the.ca.example"}, now)).MeantFor([]string{"a.example"})
+	issued.origin = Origin{Mode: vhost.SSLLetsEncrypt, Directory: "https://ca.example/"}
+	if read := must(ReadSet(asDir(issued), "a.example")); !read.IsFor([]string{"a.example"}) || read.Digest() != issued.Digest() {
+		t.Errorf("got %v from %v", read.names, read.origin)
+	}
+}

@@ -50,7 +50,7 @@ func certsCommand() command {
 			changes: true, run: runCertsRenew,
 		}, {
 			name: "rotate", args: "[DOMAIN]", summary: "Move a site to its backup key, with a new backup and a new certificate",
-			examples: []string{"certs rotate example.com"}, flags: []cli.Flag{domainFlag()}, changes: true, run: runCertsRotate,
+			examples: []string{"certs rotate example.com"}, flags: []cli.Flag{domainFlag(), allowPendingFlag()}, changes: true, run: runCertsRotate,
 		}, {
 			name: "import", args: "DOMAIN [FILE...]", summary: "Serve a certificate that you bought",
 			about:    "The files may be PEM, DER, PKCS#7 or PKCS#12, in any order. No key is needed for a certificate made from the site's CSR.",

@@ -13,6 +13,7 @@ import (
 	"lempctl/internal/keystore"
 	"lempctl/internal/provision"
 	"lempctl/internal/state"
+	"lempctl/services"
 	"lempctl/vhost"
 )
 
@@ -46,6 +47,9 @@ func describeCertificate(s *provision.Session, owner string) (*certificateInfo, 
 	if set.IsSelfSigned() {
 		issuer = string(vhost.SSLSelfSigned)
 	}
+	if record.Error == "" && time.Now().After(leaf.NotAfter) {
+		record.Error = "it has expired"
+	}
 	return &certificateInfo{
 		File: base + ".crt", KeyFile: base + ".key", Issuer: issuer, NotAfter: leaf.NotAfter.UTC(), Pins: set.Pins(), KeyType: set.KeyType(),
 		Names: leaf.DNSNames, Serial: fmt.Sprintf("%X", leaf.SerialNumber.Bytes()),
@@ -72,7 +76,11 @@ func (c certificateInfo) state() string {
 }
 
 func failureLine(name, failure string, nextTry time.Time) string {
-	return fmt.Sprintf("\n%s is failing: %s\n  The timer tries again after %s; to try now: lempctl certs renew %[1]s\n", name, failure, nextTry.UTC().Format(time.RFC3339))
+	later := ""
+	if !nextTry.IsZero() {
+		later = "; the timer tries again after " + nextTry.UTC().Format(time.RFC3339)
+	}
+	return fmt.Sprintf("\nThe certificate of %s is failing: %s\n  To try now: lempctl certs renew %[1]s%[3]s\n", name, failure, later)
 }
 
 func runCertsList(c *call) (output, error) {
@@ -114,17 +122,23 @@ func runCertsList(c *call) (output, error) {
 type failingCertificate struct {
 	Domain  string    `json:"domain"`
 	Failure string    `json:"failure"`
-	NextTry time.Time `json:"next_try"`
+	NextTry time.Time `json:"next_try,omitzero"`
 }
 
-func failingCertificates(in state.State) []failingCertificate {
+func (c *call) failingCertificates(s *provision.Session) ([]failingCertificate, error) {
+	timer, err := s.Systemd.State(c.ctx, vhost.RenewTimer)
 	failing := []failingCertificate{}
-	for _, subject := range issuance.Subjects(in) {
-		if record := subject.Record(); record.Error != "" {
-			failing = append(failing, failingCertificate{subject.Name(), record.Error, record.NextTry.UTC()})
+	for _, subject := range issuance.Subjects(s.Desired) {
+		switch info, err := describeCertificate(s, subject.Keys.Owner); {
+		case err != nil:
+			failing = append(failing, failingCertificate{Domain: subject.Name(), Failure: err.Error()})
+		case info.Failure != "":
+			failing = append(failing, failingCertificate{subject.Name(), info.Failure, info.NextTry})
+		case timer != services.Active && subject.Mode.IsACME():
+			failing = append(failing, failingCertificate{Domain: subject.Name(), Failure: vhost.RenewTimer + " is not running; lempctl install starts it"})
 		}
 	}
-	return failing
+	return failing, err
 }
 
 func runCertsPins(c *call) (output, error) {

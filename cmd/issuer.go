@@ -27,7 +27,11 @@ func issuerFlags() []cli.Flag {
 	return append(settingFlags(vhost.ACMESettings()),
 		valueFlag(caFileFlag, "FILE", "the root certificate to trust for the CA's directory"),
 		valueFlag(eabKeyFlag, "FILE", "read the external account binding's HMAC key from a file"),
-		toggleFlag("allow-pending", "exit 0, not 4, while the certificate is still to come"))
+		allowPendingFlag())
+}
+
+func allowPendingFlag() cli.Flag {
+	return toggleFlag("allow-pending", "exit 0, not 4, while the certificate is still to come")
 }
 
 func credentialsFlag() cli.Flag {

@@ -79,8 +79,8 @@ func (c *call) withServices(changes bool, do serviceWork) (output, error) {
 func runStatus(c *call, s *provision.Session, sel control.Selection) (output, error) {
 	statuses, err := control.Statuses(c.ctx, s, sel)
 	failing := []failingCertificate{}
-	if !sel.Named {
-		failing = failingCertificates(s.Desired)
+	if !sel.Named && err == nil {
+		failing, err = c.failingCertificates(s)
 	}
 	out := output{json: map[string]any{"services": statuses, "failing_certificates": failing}}
 	rows := []string{"SERVICE\tSTATE\tPID\tPORTS\tMEMORY\tUPTIME\t"}
@@ -99,7 +99,7 @@ func runStatus(c *call, s *provision.Session, sel control.Selection) (output, er
 	}
 	out.text = table(rows...)
 	for _, certificate := range failing {
-		out.text += strings.Replace(failureLine(certificate.Domain, certificate.Failure, certificate.NextTry), "\n", "\nThe certificate of ", 1)
+		out.text += failureLine(certificate.Domain, certificate.Failure, certificate.NextTry)
 		out.exit = exitUnhealthy
 	}
 	return out, err

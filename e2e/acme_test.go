@@ -81,7 +81,12 @@ func TestIssuing(t *testing.T) {
 			s.contains(strings.Join(bare.Warnings, ""), "www.bare.example has no DNS record")
 			s.trusted("bare.example", bare.Certificate.Pins[0])
 			s.orders(0, func() { equal(s, "the unit", s.runTimer(), true) })
-			s.point("127.0.0.1", "www.bare.example")
+
+			s.point("127.0.0.1", "also.example")
+			s.lempctl(words("editsite bare.example --alias also.example")...)
+			s.point("", "also.example")
+			s.orders(0, func() { equal(s, "the unit, with an alias gone for a while", s.runTimer(), true) })
+			s.point("127.0.0.1", "also.example", "www.bare.example")
 			s.orders(1, func() { equal(s, "the unit", s.runTimer(), true) })
 			s.trusted("www.bare.example", bare.Certificate.Pins[0])
 		})
@@ -95,7 +100,7 @@ func TestIssuing(t *testing.T) {
 			s.orders(0, func() {
 				s.refuses(4, words("addsite wrong.a.example -s lelive"), "points at 127.0.0.2, where another server answers", "lempctl certs issue wrong.a.example")
 				s.refuses(4, words("addsite none.a.example -s lelive"), "none.a.example has no DNS record")
-				s.refuses(4, words("editsite bare.example --alias gone.example"), "lacks a name: gone.example has no DNS record")
+				s.refuses(4, words("editsite bare.example --alias also.example,gone.example"), "lacks a name: gone.example has no DNS record")
 			})
 			s.lempctl(words("editsite bare.example --unset alias")...)
 		})
@@ -106,6 +111,12 @@ func TestIssuing(t *testing.T) {
 			equal(s, "certificate", doc.Certificate.Issuer == "self-signed" && doc.Certificate.Pending, true)
 			s.contains(s.get(caddyHTTPS, "wrong.a.example", "/").body, "wrong.a.example")
 			s.contains(s.lempctl(words("addsite none.a.example -s lelive --allow-pending")...).stderr, "no DNS record")
+		})
+
+		s.step("an alias that the CA refuses costs the domain nothing", func(s *server) {
+			s.point("127.0.0.1", "main.a.example")
+			s.refuses(4, words("addsite main.a.example -s lelive --alias lapsed.a.example --no-acme-check"), "[lapsed.a.example]")
+			s.trusted("main.a.example", s.json("info", "main.a.example").Certificate.Pins[0])
 		})
 
 		s.step("behind NAT", func(s *server) {
@@ -161,7 +172,9 @@ func TestWildcardsAndAccountBinding(t *testing.T) {
 			s.write("/root/dns.sh", "#!/bin/sh\n[ $1 = present ] && verb=\"add $2 1\" || verb=\"delete $2\"\n"+
 				`printf 'server 127.0.0.1\nupdate %s TXT "%s"\nsend\n' "$verb" "$3" | nsupdate -y hmac-sha256:lempctl:`+tsigKey+"\n")
 			s.sh(`cd /root; chmod +x dns.sh; EXEC_PATH=dns.sh EXEC_POLLING_INTERVAL=1 lempctl addsite own.wild.example -s lelive --dns-provider exec ` + caFlags)
-			s.lempctl("certs", "renew", "own.wild.example", "--force")
+			s.write("/root/exec.env", "EXEC_PATH=/root/dns.sh\nEXEC_POLLING_INTERVAL=1\nOWN_TOKEN=stored\n")
+			s.sh(`sed -i '1a [ "$OWN_TOKEN$AMBIENT" = stored ] || exit 1' /root/dns.sh
+				lempctl editsite own.wild.example --dns-credentials-file /root/exec.env; AMBIENT=x lempctl certs renew own.wild.example --force`)
 			s.trusted("own.wild.example", s.json("certs", "pins", "own.wild.example").Pins[0])
 			s.contains(s.get(caddyHTTPS, "own.wild.example", "/").body, "<h1>own.wild.example")
 		})

@@ -27,7 +27,7 @@ const (
 )
 
 // withCA starts bind9 for the zone "example" and Pebble, which validates against it.
-// The timer is stopped, so that the test alone decides when the unit runs.
+// The timer is put off, so that the test alone decides when the unit runs.
 func (s *server) withCA(lifetimeSeconds int, bindingRequired bool) {
 	s.Helper()
 	s.sh(dnsSetup, tsigKey)
@@ -35,7 +35,8 @@ func (s *server) withCA(lifetimeSeconds int, bindingRequired bool) {
 	s.write("/srv/ca/pebble.json", fmt.Sprintf(`{"pebble": {"listenAddress": "127.0.0.1:14000", "managementListenAddress": "127.0.0.1:15000",
 		"certificate": "%s", "privateKey": "/srv/ca/tls.key", "httpPort": 80, "tlsPort": 443, "ocspResponderURL": "http://localhost:14080", "certificateValidityPeriod": %d,
 		"externalAccountBindingRequired": %t, "externalAccountMACKeys": {"kid-1": "%s"}}}`, caTLS, lifetimeSeconds, bindingRequired, eabKey))
-	s.sh(`systemctl stop lempctl-renew.timer; cd /srv/ca
+	s.write("/etc/systemd/system/lempctl-renew.timer.d/later.conf", "[Timer]\nOnCalendar=\nOnCalendar=2099-01-01\n")
+	s.sh(`systemctl daemon-reload; cd /srv/ca
 		openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -keyout tls.key -out tls.pem 2>/dev/null
 		chmod 644 tls.key`)
 	s.startCA()

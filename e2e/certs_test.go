@@ -47,9 +47,12 @@ func TestRotatingAndRevoking(t *testing.T) {
 		s.orders(0, func() { s.runTimer() })
 		s.orders(1, func() { s.lempctl("certs", "issue", domain) })
 
+		s.lempctl("certs", "renew", domain, "--force")
 		serial = s.trusted(domain, before.Pins[0])
 		equal(s, "the key after a compromise", s.json(words("certs revoke " + domain + " --reason key-compromise --yes")...).Certificate.Pins[0], before.Pins[1])
 		s.contains(status(serial), "Revoked", "Reason: 1")
+		s.lempctl("certs", "issue", domain, "--key-type", "p384")
+		equal(s, "the compromised key is back", s.json("editsite", domain, "--key-type", "p256").Certificate.Pins[0] == before.Pins[0], false)
 	})
 }
 
@@ -126,6 +129,14 @@ func TestImporting(t *testing.T) {
 				equal(s, "renewed", s.json("certs", "renew", domain, "--force").Changed, false)
 			})
 			s.serves(domain)
+		})
+
+		s.step("the request follows the site's names, and the setting the key", func(s *server) {
+			s.contains(s.lempctl("editsite", domain, "--alias", "new.example").stderr, "not valid for new.example")
+			s.contains(s.sh("openssl req -text -in /etc/lempctl/certs/bought.example/bought.example.csr"), "DNS:new.example")
+			pins := s.json("editsite", domain, "-s", "y").Certificate.Pins
+			s.lempctl("certs", "rotate", domain)
+			equal(s, "the pin after a rotation to another type of key", s.json("editsite", domain, "--hsts").Certificate.Pins[0], pins[1])
 		})
 	})
 }

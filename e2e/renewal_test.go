@@ -97,6 +97,11 @@ func TestRenewalFailures(t *testing.T) {
 			s.lempctl("certs", "renew", "broken.a.example", "--force")
 			equal(s, "the unit", s.runTimer(), true)
 			s.lempctl("status")
+			s.sh("systemctl stop lempctl-renew.timer")
+			s.contains(s.exits(3, "lempctl", "status").stdout, "lempctl-renew.timer is not running")
+			s.refuses(2, words("install --acme-directory https://localhost:14002/"), "--agree-tos")
+			s.lempctl("install")
+			s.lempctl("status")
 		})
 
 		s.step("a stopped service stays stopped", func(s *server) {

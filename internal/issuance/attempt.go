@@ -1,12 +1,11 @@
 package issuance
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"lempctl/certs"
@@ -74,74 +73,71 @@ func (a *attempt) nextFromCA(ctx context.Context) (*certs.Set, error) {
 	names := a.toOrder()
 	rightKind := a.held.Origin() == a.origin() && a.held.KeyType() == a.KeyType && !keystore.Revoked(a.held)
 	due := a.Force || a.Rotate || !rightKind || a.held.Left(a.now) <= 0 || a.Renew && a.renewalIsDue(ctx)
+	if !due && (a.held.IsFor(names) || a.held.IsFor(without(names, a.optional)) && !a.optionalIsReady(ctx)) {
+		return nil, nil
+	}
+	if kept := a.keptSet(names); kept != nil || a.DryRun {
+		return cmp.Or(kept, a.held), nil
+	}
+	if limit := a.record.Limit; limit.Directory == a.authority().Directory && a.now.Before(limit.Until) && !a.Force {
+		return nil, waiting{fmt.Errorf("the CA asked not to be tried before %s", limit.Until.UTC().Format(time.RFC3339))}
+	}
+
+	// DNS can fail for a while, so the names that the certificate has are not given up lightly.
+	needed := []string{a.Name()}
+	if rightKind && a.held.Left(a.now) > urgentWhenLeft && !a.Force {
+		needed = append(needed, a.held.Certificate().DNSNames...)
+	}
+	names, lacking, err := a.reachable(ctx, names, needed)
+	if err != nil {
+		return nil, err
+	}
+	set, err := a.orderUnlessHeld(ctx, names, due, rightKind)
+	// A name that the check let through and the CA refuses must not cost the others their certificate.
+	if refusal, ok := errors.AsType[*certs.CAError](err); ok && len(refusal.Names) > 0 && len(without(refusal.Names, needed...)) == len(refusal.Names) {
+		lacking = err
+		set, err = a.orderUnlessHeld(ctx, without(names, refusal.Names...), due, rightKind)
+	}
+	return set, cmp.Or(err, lacking)
+}
+
+func without(names []string, unwanted ...string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(unwanted, name) })
+}
+
+func (a *attempt) orderUnlessHeld(ctx context.Context, names []string, due, renews bool) (*certs.Set, error) {
 	if !due && a.held.IsFor(names) {
 		return nil, nil
 	}
 	if kept := a.keptSet(names); kept != nil {
 		return kept, nil
 	}
-	if a.DryRun {
-		if !due && !a.Pending(a.held) && len(a.held.Certificate().DNSNames) < len(names) {
-			return nil, nil // only www. is missing, and a dry run does not check it
-		}
-		return a.held, nil
-	}
-	if limit := a.record.Limit; limit.Directory == a.authority().Directory && a.now.Before(limit.Until) && !a.Force {
-		return nil, waiting{fmt.Errorf("the CA asked not to be tried before %s", limit.Until.UTC().Format(time.RFC3339))}
-	}
-
-	names, lacking, err := a.reachable(ctx, names, due && rightKind && a.held.Left(a.now) > urgentWhenLeft && !a.Force)
-	if err != nil {
-		return nil, err
-	}
-	if !due && a.held.IsFor(names) {
-		return nil, lacking
-	}
-	if kept := a.keptSet(names); kept != nil {
-		return kept, lacking
-	}
-	set, err := a.order(ctx, names, rightKind)
-	if err != nil {
-		return nil, err
-	}
-	return set, lacking
+	return a.order(ctx, names, renews)
 }
+
+// optionalIsReady reports whether a www. that was left out is worth an order now.
+func (a *attempt) optionalIsReady(ctx context.Context) bool {
+	if a.dns != "" || !a.issuer.Check {
+		return true
+	}
+	if a.DryRun {
+		return false
+	}
+	checks, err := probe.Names(ctx, []string{a.Name(), a.optional})
+	if err != nil {
+		return false
+	}
+	ready := checks[1].Verdict == probe.Reached || checks[1].Verdict == probe.Unknown
+	if !ready {
+		a.Report.Warn(optionalWarning, checks[1].Reason)
+	}
+	return ready
+}
+
+const optionalWarning = "%s, so the certificate goes without it until that is mended"
 
 // waiting is a try that was not made, and so counts as no further failure.
 type waiting struct{ error }
-
-// renewalIsDue follows ARI where the CA has it.
-func (a *attempt) renewalIsDue(ctx context.Context) bool {
-	if !a.DryRun && (!a.Scheduled || a.now.After(a.record.AskAgain)) {
-		window, err := a.authority().RenewalWindow(ctx, a.held)
-		switch {
-		case err != nil:
-			// What the CA said last still stands.
-			a.Report.Warn("could not ask the CA when to renew %s: %v", a.Name(), err)
-		case window == nil:
-			a.record.RenewAt, a.record.AskAgain = time.Time{}, a.now.Add(askAgainAfter)
-		default:
-			a.record.RenewAt, a.record.AskAgain = momentIn(*window, a.held), a.now.Add(askAgainAfter)
-			if window.AskAgain > 0 {
-				a.record.AskAgain = a.now.Add(min(window.AskAgain, 24*time.Hour))
-			}
-		}
-	}
-	if a.record.RenewAt.IsZero() {
-		return a.held.Left(a.now) < renewWhenLeft
-	}
-	return !a.now.Before(a.record.RenewAt) || a.held.Left(a.now) < urgentWhenLeft
-}
-
-// momentIn spreads certificates over the window, each always to the same point.
-// A window that is as good as over, as for a revoked certificate, means now.
-func momentIn(window certs.Window, set *certs.Set) time.Time {
-	if time.Until(window.End) < time.Hour {
-		return window.Start
-	}
-	share := float64(sha256.Sum256(set.Certificate().Raw)[0]) / 256
-	return window.Start.Add(time.Duration(share * float64(window.End.Sub(window.Start))))
-}
 
 // keptSet finds a certificate that was issued before and will do: one from a
 // command that was killed before it went live, or from before a change was undone.
@@ -151,97 +147,14 @@ func (a *attempt) keptSet(names []string) *certs.Set {
 	}
 	renewing := a.held.Origin() == a.origin() && a.held.IsFor(names) && a.held.KeyType() == a.KeyType
 	for _, set := range keystore.Kept(a.Keys.Owner) {
-		sameKeys := slices.Equal(set.Pins(), a.held.Pins()) || a.held.KeyType() != a.KeyType
+		// An older set with other keys may have been given up for a reason.
+		newer := set.Certificate().NotBefore.After(a.held.Certificate().NotBefore)
+		sameKeys := slices.Equal(set.Pins(), a.held.Pins()) || a.held.KeyType() != a.KeyType && newer
 		if sameKeys && set.Origin() == a.origin() && set.IsFor(names) && set.KeyType() == a.KeyType && !keystore.Revoked(set) &&
-			set.Left(a.now) > renewWhenLeft && (!renewing || set.Certificate().NotBefore.After(a.held.Certificate().NotBefore)) {
+			set.Left(a.now) > renewWhenLeft && (!renewing || newer) {
 			dhparam, _ := a.held.DHParam()
 			return set.WithDHParam(dhparam)
 		}
 	}
 	return nil
-}
-
-// reachable drops the names that a CA would fail on, and says what that leaves lacking.
-// With keepHeld it fails sooner than drop a name that the certificate has, since DNS can fail for a while.
-func (a *attempt) reachable(ctx context.Context, names []string, keepHeld bool) (kept []string, lacking, err error) {
-	if a.dns != "" || !a.issuer.Check {
-		return names, nil, nil
-	}
-	a.Report.Step("Checking that %s leads to this server", a.Name())
-	checks, err := probe.Names(ctx, names)
-	if err != nil {
-		return nil, nil, err
-	}
-	const hint = "point its DNS at this server, then run: %s (--no-acme-check orders it regardless)"
-	var reasons []string
-	for _, check := range checks {
-		switch {
-		case check.Verdict == probe.Unknown:
-			a.Report.Warn("%s; ordering all the same, since a server behind NAT may not reach itself", check.Reason)
-			fallthrough
-		case check.Verdict == probe.Reached:
-			kept = append(kept, check.Name)
-		case check.Name == a.Name() || keepHeld && slices.Contains(a.held.Certificate().DNSNames, check.Name):
-			return nil, nil, fault.New("no certificate was ordered: %s", check.Reason).Hint(hint, a.retryCommand())
-		case check.Name == a.optional:
-			a.Report.Warn("%s, so the certificate goes without it until that is mended", check.Reason)
-		default:
-			reasons = append(reasons, check.Reason)
-		}
-	}
-	if len(reasons) > 0 {
-		lacking = fault.New("the certificate lacks a name: %s", strings.Join(reasons, "; ")).Hint(hint, a.retryCommand())
-	}
-	return kept, lacking, nil
-}
-
-func (a *attempt) order(ctx context.Context, names []string, renews bool) (*certs.Set, error) {
-	authority := a.authority()
-	if needsAgreement(a.Subject) {
-		return nil, fault.New("%w", ErrNoAgreement).Hint("run: %s --agree-tos", a.retryCommand())
-	}
-	accountKey, err := renewal.AccountKey(authority.Directory, certs.NewAccountKey)
-	if err != nil {
-		return nil, err
-	}
-	keys := a.held
-	if a.held.KeyType() != a.KeyType {
-		a.Report.Warn("%s gets new keys, so clients that hold its pins need the new ones", a.Name())
-		keys, err = a.held.Rekeyed(a.KeyType)
-	} else if a.Rotate {
-		keys, err = a.held.Rotated()
-	}
-	if err != nil {
-		return nil, err
-	}
-	order := certs.Order{
-		Names: names, Mode: a.Mode, ChallengeDir: vhost.ChallengeDir, DNS: certs.DNS{Provider: a.dns, Credentials: a.issuer.DNS},
-		Account: certs.Account{KeyPEM: accountKey, Email: a.issuer.Email, EABKeyID: a.issuer.EABKeyID, EABKey: a.issuer.EABKey},
-	}
-	if renews {
-		order.Replaces = a.held
-	}
-	a.Report.Step("Ordering a certificate for %s", strings.Join(names, ", "))
-	set, err := authority.Obtain(ctx, keys, order)
-	refusal, refused := errors.AsType[*certs.CAError](err)
-	if !refused {
-		return set, err
-	}
-	reason := a.withoutSecrets(refusal.Reason)
-	if !refusal.RetryAfter.IsZero() {
-		a.record.Limit = renewal.Limit{Directory: authority.Directory, Until: refusal.RetryAfter}
-		reason += "; it asks not to be tried before " + refusal.RetryAfter.UTC().Format(time.RFC3339)
-	}
-	return nil, fault.New("the CA gave no certificate: %s", reason).Hint("the timer tries again; to try now, run: %s", a.retryCommand())
-}
-
-// withoutSecrets covers for providers whose errors quote the request that failed.
-func (a *attempt) withoutSecrets(text string) string {
-	for name, value := range a.issuer.DNS {
-		isSecret := func(ending string) bool { return strings.HasSuffix(name, ending) }
-		if value != "" && slices.ContainsFunc([]string{"TOKEN", "API_KEY", "ACCESS_KEY", "SECRET", "PASSWORD", "SERVICE_ACCOUNT"}, isSecret) {
-			text = strings.ReplaceAll(text, value, "("+name+")")
-		}
-	}
-	return text
 }

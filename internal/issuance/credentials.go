@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"lempctl/certs"
 	"lempctl/internal/fault"
 	"lempctl/internal/host/textfile"
+	"lempctl/vhost"
 )
 
 var (
@@ -45,16 +47,13 @@ var pathVariables = []string{
 
 // inlineFiles replaces lego's NAME_FILE with NAME, so that a renewal does not depend on a
 // file that may be gone, and makes paths absolute, since the timer runs elsewhere.
-func inlineFiles(variables map[string]string) (map[string]string, error) {
-	if variables == nil {
-		return nil, nil
-	}
+func inlineFiles(provider vhost.DNSProvider, variables map[string]string) (map[string]string, error) {
 	inlined := map[string]string{}
 	for name, value := range variables {
 		var err error
 		if base, isFile := strings.CutSuffix(name, "_FILE"); slices.Contains(pathVariables, name) {
 			value, err = filepath.Abs(value)
-		} else if isFile {
+		} else if isFile && certs.IsDNSVariable(provider, name) {
 			value, err = textfile.Read(value)
 			name, value = base, strings.TrimSpace(value)
 		}

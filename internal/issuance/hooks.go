@@ -21,7 +21,7 @@ func runHooks(ctx context.Context, report *progress.Reporter, outcomes []Outcome
 		owner := outcome.Subject.Keys.Owner
 		base := filepath.Join(keystore.LinkPath(owner), owner)
 		env := []string{
-			"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+			command.AdminsPath,
 			"LEMPCTL_DOMAIN=" + outcome.Subject.Name(), "LEMPCTL_CERT_FILE=" + base + ".crt", "LEMPCTL_KEY_FILE=" + base + ".key",
 		}
 		if outcome.Replaced {

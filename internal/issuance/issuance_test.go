@@ -55,8 +55,8 @@ func TestWhatBelongsToOneCADoesNotGoToAnother(t *testing.T) {
 	if err := other.Keep(s.Clone(), "a.example"); !errors.Is(err, ErrNoAgreement) {
 		t.Errorf("got %v", err)
 	}
-	if err := other.Keep(s, state.ServerIssuer); err != nil {
-		t.Fatal(err)
+	if err := other.Keep(s, state.ServerIssuer); !errors.Is(err, ErrNoAgreement) {
+		t.Errorf("got %v", err)
 	}
 	if got := s.IssuerFor("a.example"); got.AgreeTOS || got.EABKeyID+got.EABKey+got.Roots != "" || got.Email != "me@a.example" {
 		t.Errorf("got %+v", got)
@@ -116,5 +116,12 @@ func TestWhenARenewalIsDue(t *testing.T) {
 	window := certs.Window{Start: at(0.6), End: at(0.7)}
 	if moment := momentIn(window, held); moment.Before(window.Start) || moment.After(window.End) {
 		t.Errorf("%v is outside %v", moment, window)
+	}
+}
+
+func TestAStrayVariableLosesNoCredential(t *testing.T) {
+	got, err := Given{Environment: map[string]string{"AWS_REGION": "here"}}.credentials(vhost.Route53, map[string]string{"AWS_SECRET_ACCESS_KEY": "kept"})
+	if err != nil || !maps.Equal(got, map[string]string{"AWS_REGION": "here", "AWS_SECRET_ACCESS_KEY": "kept"}) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

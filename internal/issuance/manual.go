@@ -43,11 +43,8 @@ func Import(ctx context.Context, s *provision.Session, site *state.Site, bundle 
 	if name.ID != "" && next.Pins()[0] != held.Pins()[0] && next.Pins()[0] != held.Pins()[1] {
 		s.Report.Warn("%s gets a new key, so clients that hold its pins need the new one", site.Domain)
 	}
-	// The setting follows the key where it can, so that a later change of --ssl keeps the pins.
-	if typed, err := site.With(vhost.Changes{Set: map[string][]string{"key-type": {string(next.KeyType())}}}); err == nil {
-		site.Site = typed
-	}
-	site.SSL, site.KeySet = vhost.SSLImported, s.AddKeys(name.Owner, next).ID
+	site.SSL = vhost.SSLImported
+	s.Desired.SetKeys(s.AddKeys(name.Owner, next), next.KeyType())
 	return s.Commit(ctx)
 }
 
@@ -82,7 +79,7 @@ func Revoke(ctx context.Context, s *provision.Session, site *state.Site, reason 
 		if err != nil {
 			return err
 		}
-		site.KeySet = s.AddKeys(string(site.Domain), rotated).ID
+		s.Desired.SetKeys(s.AddKeys(string(site.Domain), rotated), rotated.KeyType())
 	}
 	return s.Commit(ctx)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"lempctl/certs"
@@ -29,8 +30,9 @@ type Outcome struct {
 	// Err may come with Replaced, where the new certificate lacks a name.
 	Err error
 
-	next  vhost.KeySet
-	tried bool // as opposed to still waiting after an earlier failure
+	next    vhost.KeySet
+	keyType vhost.KeyType
+	tried   bool // as opposed to still waiting after an earlier failure
 }
 
 // Run brings the owners' certificates to the goal. One's failure stops no other, and each server reloads once.
@@ -76,12 +78,12 @@ func (r *liveReader) read() (state.State, error) {
 
 // runOne returns nil for an owner that has no certificate.
 func runOne(ctx context.Context, options provision.Options, reader *liveReader, owner string, goal Goal) (*Outcome, error) {
+	var lockErr error
 	if !options.DryRun {
-		lock, err := state.LockOwner(ctx, options.Report, owner)
-		if err != nil {
-			return nil, err
+		var lock io.Closer
+		if lock, lockErr = state.LockOwner(ctx, options.Report, owner); lockErr == nil {
+			defer func() { _ = lock.Close() }()
 		}
-		defer func() { _ = lock.Close() }()
 	}
 	live, err := reader.read()
 	if err != nil {
@@ -92,6 +94,10 @@ func runOne(ctx context.Context, options provision.Options, reader *liveReader, 
 		return nil, nil
 	}
 	outcome := &Outcome{Subject: subject, tried: true}
+	if lockErr != nil {
+		outcome.Err = fmt.Errorf("%s: %w", subject.Name(), lockErr)
+		return outcome, nil
+	}
 	a := &attempt{Subject: subject, Goal: goal, Options: options, record: subject.Record(), now: time.Now()}
 	if goal.Scheduled && a.now.Before(a.record.NextTry) {
 		outcome.tried = false
@@ -111,7 +117,7 @@ func runOne(ctx context.Context, options provision.Options, reader *liveReader, 
 		options.Result.Did("get a new certificate for " + subject.Name())
 	} else if next != nil {
 		// On the disk at once, so that a kill from here on costs no second order.
-		outcome.next = keystore.Name(owner, next)
+		outcome.next, outcome.keyType = keystore.Name(owner, next), next.KeyType()
 		if writeErr := keystore.Write(outcome.next, next); writeErr != nil {
 			outcome.next, err = vhost.KeySet{}, writeErr
 		} else {
@@ -172,7 +178,7 @@ func switchTo(ctx context.Context, options provision.Options, ready []*Outcome) 
 		if !has || now.Keys != outcome.next && now.goal() != outcome.Subject.goal() {
 			return fault.New("the site was changed meanwhile").Hint("run: %s", outcome.Subject.retryCommand())
 		}
-		s.Desired.SetKeys(outcome.next)
+		s.Desired.SetKeys(outcome.next, outcome.keyType)
 	}
 	if err := s.Commit(ctx); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"reflect"
+	"slices"
 
 	"lempctl/certs"
 	"lempctl/internal/fault"
@@ -57,11 +58,38 @@ func (g Given) Keep(desired state.State, owner string) error {
 	if desired.Issuers[owner] = issuer; reflect.DeepEqual(issuer, state.Issuer{ACME: vhost.NewACME()}) {
 		delete(desired.Issuers, owner)
 	}
-	if subject, has := Find(desired, owner); has && needsAgreement(subject) {
-		return fault.Input("%w at %s", ErrNoAgreement, subject.authority().Directory).
+	var affected []Subject
+	if subject, has := Find(desired, owner); has {
+		affected = append(affected, subject)
+	}
+	if owner == state.ServerIssuer && issuer.Directory != before.Directory {
+		affected = moveToNewCA(desired, before)
+	}
+	if i := slices.IndexFunc(affected, needsAgreement); i >= 0 {
+		return fault.Input("%w at %s, which is to certify %s", ErrNoAgreement, affected[i].authority().Directory, affected[i].Name()).
 			Hint("add --agree-tos, and --email for the account's contact")
 	}
 	return nil
+}
+
+// moveToNewCA returns the subjects that follow the server to another CA, without what they had for the old one.
+func moveToNewCA(desired state.State, before state.Issuer) []Subject {
+	for owner, own := range desired.Issuers {
+		if owner != state.ServerIssuer && own.Directory == "" {
+			own.AgreeTOS, own.Roots, own.EABKeyID, own.EABKey = false, "", "", ""
+			desired.Issuers[owner] = own
+		}
+	}
+	subjects := Subjects(desired)
+	// The host name's certificate must not silently become a self-signed one.
+	if ftp := &subjects[len(subjects)-1]; desired.Server.Hostname != "" && before.AgreeTOS {
+		ftp.Mode = vhost.SSLLetsEncrypt
+		if server := desired.OwnIssuer(state.ServerIssuer); !needsAgreement(*ftp) {
+			server.AgreeTOS = true
+			desired.Issuers[state.ServerIssuer] = server
+		}
+	}
+	return subjects
 }
 
 // needsAgreement reports whether ordering would need terms that nobody has agreed to.
@@ -69,27 +97,32 @@ func needsAgreement(s Subject) bool {
 	return s.Mode.IsACME() && !s.issuer.AgreeTOS && !renewal.HasAccount(s.authority().Directory)
 }
 
-// credentials prefers a file to the environment, and either to those that are kept.
+// credentials takes a file in place of those that are kept, and the environment on
+// top of them, since that may hold a stray variable and no more.
 func (g Given) credentials(provider vhost.DNSProvider, kept map[string]string) (map[string]string, error) {
 	if provider == "" && g.DNSFile != nil {
 		return nil, fault.Input("--dns-credentials-file needs a DNS provider").Hint("add --dns-provider")
 	}
-	sources := []map[string]string{g.Environment, kept}
-	if g.DNSFile != nil {
-		sources = []map[string]string{g.DNSFile}
+	given := maps.Clone(g.DNSFile)
+	if given == nil {
+		given = maps.Clone(g.Environment)
 	}
-	var chosen map[string]string
-	for _, source := range sources {
-		own := maps.Clone(source)
-		maps.DeleteFunc(own, func(name, _ string) bool { return !certs.IsDNSVariable(provider, name) })
-		if len(own) > 0 {
-			chosen = own
-			break
-		}
+	foreign := func(name, _ string) bool { return !certs.IsDNSVariable(provider, name) }
+	// The admin's own program gets all of its file.
+	if provider != vhost.ExecProvider || g.DNSFile == nil {
+		maps.DeleteFunc(given, foreign)
 	}
-	chosen, err := inlineFiles(chosen)
+	given, err := inlineFiles(provider, given)
 	if err != nil {
 		return nil, err
+	}
+	chosen := map[string]string{}
+	sameProvider := slices.ContainsFunc(slices.Collect(maps.Keys(kept)), func(name string) bool { return !foreign(name, "") })
+	if g.DNSFile == nil && sameProvider {
+		maps.Copy(chosen, kept)
+	}
+	if maps.Copy(chosen, given); len(chosen) == 0 {
+		chosen = nil
 	}
 	return chosen, certs.DNS{Provider: provider, Credentials: chosen}.Check()
 }

@@ -24,9 +24,10 @@ type Verdict int
 
 // The verdicts.
 const (
-	Reached Verdict = iota // the name leads to this server
-	Unknown                // no answer, as behind a NAT that does not turn connections round
-	Astray                 // no DNS record, or one that leads elsewhere
+	Reached    Verdict = iota // the name leads to this server
+	Unknown                   // no answer, as behind a NAT that does not turn connections round
+	Unresolved                // the look-up failed, which may be this server's resolver
+	Astray                    // no DNS record, or one that leads elsewhere
 )
 
 // NameCheck is the result for one name.
@@ -56,7 +57,7 @@ func Names(ctx context.Context, names []string) ([]NameCheck, error) {
 }
 
 // judgeBySiblings settles silent names: if this server can reach itself under
-// one name, NAT is not why another, at other addresses, does not answer.
+// one name, neither NAT nor its resolver is why another does not answer.
 func judgeBySiblings(checks []NameCheck) {
 	var ours []string
 	for _, check := range checks {
@@ -67,7 +68,7 @@ func judgeBySiblings(checks []NameCheck) {
 	}
 	for i, check := range checks {
 		shared := slices.ContainsFunc(check.addresses, func(address string) bool { return slices.Contains(ours, address) })
-		if check.Verdict == Unknown && len(ours) > 0 && len(check.addresses) > 0 && !shared {
+		if check.Verdict != Reached && len(ours) > 0 && !shared {
 			checks[i].Verdict = Astray
 		}
 	}
@@ -81,7 +82,7 @@ func checkName(ctx context.Context, name, token string) NameCheck {
 	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok && dnsErr.IsNotFound {
 		return NameCheck{name, Astray, name + " has no DNS record", nil}
 	} else if err != nil {
-		return NameCheck{name, Unknown, fmt.Sprintf("%s could not be looked up (%v)", name, err), nil}
+		return NameCheck{name, Unresolved, fmt.Sprintf("%s could not be looked up (%v)", name, err), nil}
 	}
 	where := fmt.Sprintf("%s points at %s", name, strings.Join(addresses, ", "))
 	// A CA follows redirects, and accepts any certificate on the way.

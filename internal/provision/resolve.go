@@ -101,7 +101,10 @@ func (s *Session) resolveKeys(name vhost.KeySet, mode vhost.SSLMode, keyType vho
 		if missing := set.Uncovered(names); len(missing) > 0 {
 			s.Report.Warn("the imported certificate of %s is not valid for %s", name.Owner, strings.Join(missing, ", "))
 		}
-		return name.ID, nil
+		if set.IsFor(names) {
+			return name.ID, nil
+		}
+		set = set.MeantFor(names) // for the next request
 	case set == nil:
 		set, err = certs.NewSet(keyType, names, now)
 	case mode.IsACME() && !set.IsSelfSigned() && len(set.Uncovered(names[:1])) == 0 && !keystore.Revoked(set):

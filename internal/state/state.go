@@ -72,11 +72,16 @@ func (s Site) Keys() vhost.KeySet { return vhost.KeySet{Owner: string(s.Domain),
 // FTPKeys names the FTP server's key set.
 func (s State) FTPKeys() vhost.KeySet { return vhost.KeySet{Owner: vhost.FTPKeyOwner, ID: s.FTPKeySet} }
 
-// SetKeys gives a key set to its owner, who must exist.
-func (s *State) SetKeys(name vhost.KeySet) {
+// SetKeys gives a key set to its owner, who must exist. The site's setting follows the
+// key where it can, or a key that came from an import or a rotation would be replaced.
+func (s *State) SetKeys(name vhost.KeySet, keyType vhost.KeyType) {
 	if name.Owner == vhost.FTPKeyOwner {
 		s.FTPKeySet = name.ID
-	} else {
-		s.Site(vhost.Domain(name.Owner)).KeySet = name.ID
+		return
+	}
+	site := s.Site(vhost.Domain(name.Owner))
+	site.KeySet = name.ID
+	if typed, err := site.With(vhost.Changes{Set: map[string][]string{"key-type": {string(keyType)}}}); err == nil {
+		site.Site = typed
 	}
 }

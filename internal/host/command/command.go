@@ -16,6 +16,9 @@ import (
 
 const searchPath = "/usr/sbin:/usr/bin:/sbin:/bin"
 
+// AdminsPath goes in the environment of the admin's own programs.
+const AdminsPath = "PATH=/usr/local/sbin:/usr/local/bin:" + searchPath
+
 // Cmd is one run of a program.
 type Cmd struct {
 	Name  string
