@@ -75,9 +75,9 @@ func TestImporting(t *testing.T) {
 		importing := func(files string) []string {
 			return []string{"sh", "-c", "cd /root/shop; lempctl --json certs import " + domain + " " + files}
 		}
-		imports := func(s *server, make, files string) document {
+		imports := func(s *server, script, files string) document {
 			s.Helper()
-			serial := strings.TrimPrefix(s.sh(seller+make+"; openssl x509 -in leaf.pem -noout -serial"), "serial=")
+			serial := strings.TrimPrefix(s.sh(seller+script+"; openssl x509 -in leaf.pem -noout -serial"), "serial=")
 			doc := s.parse(s.exits(0, importing(files)...).stdout)
 			served, _ := s.served(domain)
 			equal(s, files, served, serial)
@@ -100,7 +100,7 @@ func TestImporting(t *testing.T) {
 		s.step("as people receive it", func(s *server) {
 			const pass = "'pass:p@ss wörd'"
 			s.sh(seller + "new leaf")
-			for make, files := range map[string]string{
+			for script, files := range map[string]string{
 				`{ echo 'Dear customer,'; cat root.pem two.pem leaf.key; openssl x509 -text -in leaf.pem; cat one.pem; echo Regards; } | sed 's/$/\r/' >all.txt`: "all.txt",
 				`for n in leaf one two; do openssl x509 -in $n.pem -outform der -out $n.cer; done; openssl pkey -in leaf.key -outform der -out key.der`:          "key.der one.cer two.cer leaf.cer",
 				`openssl crl2pkcs7 -nocrl -certfile leaf.pem -certfile one.pem -certfile two.pem -out all.p7b`:                                                   "all.p7b --key leaf.key",
@@ -109,7 +109,7 @@ func TestImporting(t *testing.T) {
 				`openssl pkey -in leaf.key -aes256 -passout ` + pass + ` -out pkcs8.key`:                                                                         "leaf.pem two.pem one.pem pkcs8.key" + password,
 				`openssl rsa -in leaf.key -traditional -des3 -passout ` + pass + ` -out old.key`:                                                                 "leaf.pem two.pem one.pem old.key" + password,
 			} {
-				imports(s, "sign leaf.csr leaf.pem; "+make, files)
+				imports(s, "sign leaf.csr leaf.pem; "+script, files)
 			}
 		})
 

@@ -24,7 +24,7 @@ func (s *Session) Commit(ctx context.Context, also ...vhost.Effect) error {
 	}
 
 	next := s.Live
-	if err := s.writeKeys(c); err != nil {
+	if err := s.writeKeys(); err != nil {
 		return err
 	}
 	if len(c.Changes) > 0 {

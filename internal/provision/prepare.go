@@ -44,7 +44,7 @@ func (s *Session) prepare(ctx context.Context, c *change) error {
 }
 
 // writeKeys comes before the check, since the servers read the keys.
-func (s *Session) writeKeys(c *change) error {
+func (s *Session) writeKeys() error {
 	for _, name := range s.newKeys {
 		if err := keystore.Write(name, s.keySets[name]); err != nil {
 			return err

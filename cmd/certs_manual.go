@@ -1,0 +1,119 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lempctl/certs"
+	"lempctl/internal/fault"
+	"lempctl/internal/issuance"
+	"lempctl/internal/provision"
+	"lempctl/internal/sites"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// changeCertificate runs work on the named site, and ends with the site's summary.
+func (c *call) changeCertificate(typed vhost.Domain, do func(*provision.Session, *state.Site) error, done, unchanged string) work {
+	return func(s *provision.Session) (output, error) {
+		site, err := sites.Find(s.Desired, typed)
+		if err == nil {
+			err = do(s, site)
+		}
+		if err != nil {
+			return output{}, err
+		}
+		return c.siteChange(s, site.Domain, done, unchanged)
+	}
+}
+
+func runCertsImport(c *call) (output, error) {
+	var bundle certs.Bundle
+	typed, err := c.domain()
+	problems := []error{err, c.withText("password-file", func(text string) error {
+		bundle.Password, _, _ = strings.Cut(text, "\n")
+		return nil
+	})}
+	paths := slices.Concat(c.Args().Tail(), c.StringSlice("cert"), c.StringSlice("chain"), c.StringSlice("key"))
+	if len(paths) == 0 {
+		problems = append(problems, fault.Input("certs import needs the certificate's files").Hint("usage: lempctl certs import DOMAIN FILE..."))
+	}
+	for _, path := range paths {
+		content, err := readInput(path)
+		if err == nil {
+			if err = bundle.Add(content); err != nil {
+				err = fmt.Errorf("%s: %w", path, err)
+			}
+		}
+		problems = append(problems, err)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return output{}, err
+	}
+	return c.change(c.changeCertificate(typed, func(s *provision.Session, site *state.Site) error {
+		return issuance.Import(c.ctx, s, site, &bundle)
+	}, "%s serves the imported certificate.", "%s serves that certificate already; nothing changed."))
+}
+
+var revocationReasons = map[string]certs.RevocationReason{
+	"": certs.Unspecified, "unspecified": certs.Unspecified, "keycompromise": certs.KeyCompromise,
+	"superseded": certs.Superseded, "cessation": certs.CessationOfOperation, "cessationofoperation": certs.CessationOfOperation,
+}
+
+func runCertsRevoke(c *call) (output, error) {
+	typed, err := c.domain()
+	if err != nil {
+		return output{}, err
+	}
+	reason, known := revocationReasons[strings.ToLower(strings.ReplaceAll(c.String("reason"), "-", ""))]
+	if !known {
+		return output{}, fault.Input("--reason: %q is not one of the choices", c.String("reason")).Hint("use unspecified, superseded, cessation or key-compromise")
+	}
+	revoke := c.changeCertificate(typed, func(s *provision.Session, site *state.Site) error {
+		return issuance.Revoke(c.ctx, s, site, reason)
+	}, "The certificate is revoked, and %s is on a self-signed one until you run: lempctl certs issue "+string(typed), "%s is unchanged.")
+	question := fmt.Sprintf("Revoke the certificate of %s for good? Browsers will warn until it has a new one.", typed)
+	if err := c.confirmIfChanging(provision.OpenInstalled, revoke, question); err != nil {
+		return output{}, err
+	}
+	return c.change(revoke)
+}
+
+func runCertsDHParam(c *call) (output, error) {
+	bits := 2048
+	if c.IsSet("bits") {
+		if bits, _ = strconv.Atoi(c.String("bits")); !slices.Contains([]int{2048, 3072, 4096}, bits) || !c.Bool("generate") {
+			return output{}, fault.Input("--bits takes 2048, 3072 or 4096, and goes with --generate").Hint("run it like: lempctl certs dhparam --generate --bits 3072")
+		}
+	}
+	var domains []vhost.Domain
+	listed, err := c.readSites(func(s *provision.Session, all []state.Site) (output, error) {
+		for _, site := range all {
+			if site.HasTLS() {
+				domains = append(domains, site.Domain)
+			} else if c.hasDomain() {
+				return output{}, needCertificate(site)
+			}
+		}
+		return listDHParams(s, domains)
+	})
+	if err != nil || !c.Bool("generate") || len(domains) == 0 {
+		return listed, err
+	}
+	c.report.Warn("only nginx uses these, for DHE with an RSA key; Caddy has no DHE ciphers")
+	if c.dryRun() {
+		c.result.Did(fmt.Sprintf("generate %d-bit parameters for %v", bits, domains))
+		return c.changeOutput("", ""), nil
+	}
+	text, err := issuance.GenerateDHParam(c.ctx, c.report, bits)
+	if err != nil {
+		return output{}, err
+	}
+	return c.change(func(s *provision.Session) (output, error) {
+		err := issuance.SetDHParam(c.ctx, s, domains, text)
+		return c.changeOutput("The new parameters are in use.", "The sites are gone; nothing changed."), err
+	})
+}
