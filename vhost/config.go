@@ -30,6 +30,8 @@ type Host struct {
 	PHPVersion string
 	// NginxHTTP2Directive is true from nginx 1.25.1, which replaced "listen ... http2".
 	NginxHTTP2Directive bool
+	// NginxHeadersMore is true where that module is loaded. install and update bring it.
+	NginxHeadersMore bool
 	// NginxTypes is the text of /etc/nginx/mime.types.
 	NginxTypes string
 	// OtherNginxFiles holds the texts that nginx includes from conf.d and sites-enabled.

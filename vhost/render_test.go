@@ -25,7 +25,7 @@ func exampleConfig(t *testing.T) Config {
 	t.Helper()
 	return Config{
 		Server:    NewServer(),
-		Host:      Host{Capacity: Capacity{4 * GB, 2}, IPv6: true, MaxOpenFiles: 524288, PHPVersion: "8.4", NginxHTTP2Directive: true, NginxTypes: nginxTypes},
+		Host:      Host{Capacity: Capacity{4 * GB, 2}, IPv6: true, MaxOpenFiles: 524288, PHPVersion: "8.4", NginxHTTP2Directive: true, NginxHeadersMore: true, NginxTypes: nginxTypes},
 		Sites:     []HostedSite{hosted(t, "example.com", 20000, "ftp-user=bob")},
 		FTPKeys:   KeySet{FTPKeyOwner, "20260101-4e5f6a7b"},
 		FTPHashes: map[string]string{"bob": "$2a$08$hash"},

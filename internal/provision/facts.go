@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -44,6 +45,8 @@ func hostFacts(ctx context.Context, capacity vhost.Capacity, orCandidates bool) 
 	}
 	types, _ := os.ReadFile("/etc/nginx/mime.types") // absent in a dry run of the first install
 	host.NginxTypes = string(types)
+	modules, _ := filepath.Glob("/etc/nginx/modules-enabled/*headers-more*.conf")
+	host.NginxHeadersMore = len(modules) > 0
 	host.PHPVersion = php[1]
 	host.NginxHTTP2Directive = slices.Compare(version, []int{1, 25, 1}) >= 0
 	host.OtherNginxFiles = slices.Collect(maps.Values(takeover.OtherNginxFiles(ctx)))
