@@ -56,7 +56,7 @@ func (s *server) try(e endpoint, r request) (response, error) {
 		DisableCompression: true,
 	}
 	defer transport.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(s.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(s.Context(), 4*time.Minute)
 	defer cancel()
 	var body io.Reader = strings.NewReader(r.body)
 	if r.chunked {

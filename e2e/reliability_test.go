@@ -21,10 +21,15 @@ func (s *server) killAt(program string, args ...string) {
 	}
 }
 
-// killWhen has lempctl killed as soon as it prints the step.
+// waitsFor gives the daemon that each step cannot finish without.
+var waitsFor = map[string]string{"Reloading caddy": "caddy", "Reloading nginx": "nginx", "Verifying": "pure-ftpd"}
+
+// killWhen has lempctl killed in a step, which a frozen daemon keeps it from leaving.
 func (s *server) killWhen(step string, args ...string) {
 	s.Helper()
-	s.sh(`step=$1; shift; { lempctl "$@" 2>&1 || true; } | { grep -qm1 "$step"; pkill -KILL -x lempctl; }`, append([]string{step}, args...)...)
+	s.sh(`step=$1; daemon=$(systemctl show -P MainPID "$2"); shift 2; kill -STOP "$daemon"
+		{ lempctl "$@" 2>&1 || true; } | { grep -qm1 "$step"; pkill -KILL -x lempctl; }
+		kill -CONT "$daemon"`, append([]string{step, waitsFor[step]}, args...)...)
 }
 
 func TestKilledCommandsAreFinished(t *testing.T) {
@@ -34,7 +39,7 @@ func TestKilledCommandsAreFinished(t *testing.T) {
 		for _, program := range words("groupadd useradd setfacl pure-pw systemd-tmpfiles") {
 			kills[program] = func(args []string) { s.killAt(program, args...) }
 		}
-		for _, step := range []string{"Reloading caddy", "Reloading nginx", "Verifying"} {
+		for step := range waitsFor {
 			kills[strings.ToLower(strings.ReplaceAll(step, " ", "-"))] = func(args []string) { s.killWhen(step, args...) }
 		}
 		for point, kill := range kills {

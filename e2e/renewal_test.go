@@ -115,8 +115,9 @@ func TestRenewalFailures(t *testing.T) {
 		s.step("a kill after the order costs no second one", func(s *server) {
 			s.point("127.0.0.1", "more.a.example")
 			s.orders(1, func() {
-				s.sh(`{ lempctl editsite well.a.example --alias more.a.example 2>&1 || true; } | { grep -qm1 Ordering; flock /run/lempctl.lock sh -c \
-					'until ls /etc/lempctl/keys/well.a.example/*/*.crt | xargs -n1 openssl x509 -text -in | grep -q DNS:more; do sleep 0.1; done; pkill -KILL -x lempctl'; }`)
+				// The CA is frozen until the test holds the lock that the certificate needs to go live.
+				s.sh(`pkill -STOP -x pebble; { lempctl editsite well.a.example --alias more.a.example 2>&1 || true; } | { grep -qm1 Ordering; flock /run/lempctl.lock sh -c \
+					'pkill -CONT -x pebble; until ls /etc/lempctl/keys/well.a.example/*/*.crt | xargs -n1 openssl x509 -text -in | grep -q DNS:more; do sleep 0.1; done; pkill -KILL -x lempctl'; }`)
 				s.sh("for n in 1 2 3; do lempctl certs issue well.a.example & jobs+=($!); done; for job in ${jobs[@]}; do wait $job; done")
 			})
 			s.trusted("more.a.example", pins["well.a.example"])
