@@ -38,11 +38,15 @@ func describeCertificate(s *provision.Session, owner string) (*certificateInfo, 
 	if !has {
 		return nil, nil
 	}
+	return describeSubject(s, subject)
+}
+
+func describeSubject(s *provision.Session, subject issuance.Subject) (*certificateInfo, error) {
 	set, err := s.Keys(subject.Keys)
 	if err != nil {
 		return nil, err
 	}
-	base, leaf, record := path.Join(keystore.LinkPath(owner), owner), set.Certificate(), subject.Record()
+	owner, leaf, record := subject.Keys.Owner, set.Certificate(), subject.Record()
 	issuer := cmp.Or(leaf.Issuer.CommonName, leaf.Issuer.String())
 	if set.IsSelfSigned() {
 		issuer = string(vhost.SSLSelfSigned)
@@ -51,7 +55,8 @@ func describeCertificate(s *provision.Session, owner string) (*certificateInfo, 
 		record.Error = "it has expired"
 	}
 	return &certificateInfo{
-		File: base + ".crt", KeyFile: base + ".key", Issuer: issuer, NotAfter: leaf.NotAfter.UTC(), Pins: set.Pins(), KeyType: set.KeyType(),
+		File: keystore.LinkedFile(owner, ".crt"), KeyFile: keystore.LinkedFile(owner, ".key"),
+		Issuer: issuer, NotAfter: leaf.NotAfter.UTC(), Pins: set.Pins(), KeyType: set.KeyType(),
 		Names: leaf.DNSNames, Serial: fmt.Sprintf("%X", leaf.SerialNumber.Bytes()),
 		Pending: subject.Pending(set), Failure: record.Error, NextTry: record.NextTry.UTC(),
 	}, nil
@@ -101,7 +106,7 @@ func runCertsList(c *call) (output, error) {
 			if !slices.Contains(owners, subject.Keys.Owner) || subject.Name() == vhost.FTPKeyOwner {
 				continue
 			}
-			info, err := describeCertificate(s, subject.Keys.Owner)
+			info, err := describeSubject(s, subject)
 			if err != nil {
 				c.report.Warn("%v", err)
 				continue
@@ -129,7 +134,7 @@ func (c *call) failingCertificates(s *provision.Session) ([]failingCertificate, 
 	timer, err := s.Systemd.State(c.ctx, vhost.RenewTimer)
 	failing := []failingCertificate{}
 	for _, subject := range issuance.Subjects(s.Desired) {
-		switch info, err := describeCertificate(s, subject.Keys.Owner); {
+		switch info, err := describeSubject(s, subject); {
 		case err != nil:
 			failing = append(failing, failingCertificate{Domain: subject.Name(), Failure: err.Error()})
 		case info.Failure != "":

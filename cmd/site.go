@@ -103,8 +103,10 @@ func (c *call) changeSite(change func(*provision.Session) (vhost.Domain, error),
 			return output{}, err
 		}
 		fromCA = s.Desired.Site(domain).SSL.IsACME()
-		if info, _ := describeCertificate(s, string(domain)); c.dryRun() && fromCA && info != nil && (info.Pending || goal.Force) {
-			s.Did("order a certificate for " + string(domain))
+		if c.dryRun() && fromCA {
+			if info, _ := describeCertificate(s, string(domain)); info != nil && (info.Pending || goal.Force) {
+				s.Did("order a certificate for " + string(domain))
+			}
 		}
 		return c.siteChange(s, domain, done, unchanged)
 	})

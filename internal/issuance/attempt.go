@@ -55,14 +55,13 @@ func (a *attempt) next(ctx context.Context) (*certs.Set, error) {
 
 func (a *attempt) checkImported() error {
 	expiry := a.held.Certificate().NotAfter
-	request := keystore.LinkPath(a.Keys.Owner) + "/" + a.Keys.Owner
 	switch {
 	case a.Rotate:
 		return fault.Input("its certificate was imported, so only its CA can issue one for the backup key").
-			Hint("have %s-backup.csr signed, then run: lempctl certs import %s FILE", request, a.Name())
+			Hint("have %s signed, then run: lempctl certs import %s FILE", keystore.LinkedFile(a.Keys.Owner, "-backup.csr"), a.Name())
 	case a.Renew && expiry.Sub(a.now) < importWarning && a.held.Left(a.now) < renewWhenLeft:
 		return fault.New("its imported certificate expires on %s", expiry.UTC().Format(time.DateOnly)).
-			Hint("have %s.csr signed, then run: lempctl certs import %s FILE", request, a.Name())
+			Hint("have %s signed, then run: lempctl certs import %s FILE", keystore.LinkedFile(a.Keys.Owner, ".csr"), a.Name())
 	case a.Force:
 		a.Report.Warn("%s has an imported certificate, which lempctl cannot renew", a.Name())
 	}

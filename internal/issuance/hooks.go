@@ -19,10 +19,10 @@ const hookPatience = 5 * time.Minute
 func runHooks(ctx context.Context, report *progress.Reporter, outcomes []Outcome) {
 	for _, outcome := range outcomes {
 		owner := outcome.Subject.Keys.Owner
-		base := filepath.Join(keystore.LinkPath(owner), owner)
 		env := []string{
 			command.AdminsPath,
-			"LEMPCTL_DOMAIN=" + outcome.Subject.Name(), "LEMPCTL_CERT_FILE=" + base + ".crt", "LEMPCTL_KEY_FILE=" + base + ".key",
+			"LEMPCTL_DOMAIN=" + outcome.Subject.Name(),
+			"LEMPCTL_CERT_FILE=" + keystore.LinkedFile(owner, ".crt"), "LEMPCTL_KEY_FILE=" + keystore.LinkedFile(owner, ".key"),
 		}
 		if outcome.Replaced {
 			runFolder(ctx, report, "renewed", env)

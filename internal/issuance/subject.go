@@ -33,28 +33,35 @@ type Subject struct {
 func Subjects(in state.State) []Subject {
 	var all []Subject
 	for _, site := range in.Sites {
-		if !site.HasTLS() {
-			continue
+		if site.HasTLS() {
+			all = append(all, siteSubject(in, site))
 		}
-		subject := Subject{site.Keys(), site.CertificateNames(), site.SSL, site.KeyType, "", in.IssuerFor(string(site.Domain)), site.DNSProvider}
-		if www := "www." + site.Domain; !slices.Contains(site.Aliases, www) {
-			subject.optional = string(www)
-		}
-		all = append(all, subject)
 	}
-	name := cmp.Or(string(in.Server.Hostname), vhost.FTPKeyOwner)
-	return append(all, Subject{Keys: in.FTPKeys(), Names: []string{name}, Mode: in.FTPMode(), KeyType: vhost.P256, issuer: in.IssuerFor(state.ServerIssuer)})
+	return append(all, ftpSubject(in))
 }
 
 // Find returns an owner's subject, if it has a certificate.
 func Find(in state.State, owner string) (Subject, bool) {
-	// Only the one site is worked out, since renewing asks this of each.
-	site := in.Site(vhost.Domain(owner))
-	if in.Sites = nil; site != nil {
-		in.Sites = []state.Site{*site}
+	if owner == vhost.FTPKeyOwner {
+		return ftpSubject(in), true
 	}
-	subject := Subjects(in)[0]
-	return subject, subject.Keys.Owner == owner
+	if site := in.Site(vhost.Domain(owner)); site != nil && site.HasTLS() {
+		return siteSubject(in, *site), true
+	}
+	return Subject{}, false
+}
+
+func siteSubject(in state.State, site state.Site) Subject {
+	subject := Subject{site.Keys(), site.CertificateNames(), site.SSL, site.KeyType, "", in.IssuerFor(string(site.Domain)), site.DNSProvider}
+	if www := "www." + site.Domain; !slices.Contains(site.Aliases, www) {
+		subject.optional = string(www)
+	}
+	return subject
+}
+
+func ftpSubject(in state.State) Subject {
+	name := cmp.Or(string(in.Server.Hostname), vhost.FTPKeyOwner)
+	return Subject{Keys: in.FTPKeys(), Names: []string{name}, Mode: in.FTPMode(), KeyType: vhost.P256, issuer: in.IssuerFor(state.ServerIssuer)}
 }
 
 // Name returns what users call the subject.
@@ -93,7 +100,7 @@ func (s Subject) Record() renewal.Record { return renewal.Read(s.Keys.Owner, s.g
 
 // Pending reports whether the subject still waits for the kind of certificate that it was given.
 func (s Subject) Pending(held *certs.Set) bool {
-	required := slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool { return name == s.optional })
+	required := without(s.Names, s.optional)
 	return s.Mode.IsACME() && (held.Origin() != s.origin() || held.KeyType() != s.KeyType || len(held.Uncovered(required)) > 0)
 }
 

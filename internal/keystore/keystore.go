@@ -30,6 +30,9 @@ func Name(owner string, set *certs.Set) vhost.KeySet {
 // LinkPath returns the link through which the admin finds an owner's keys.
 func LinkPath(owner string) string { return filepath.Join(vhost.CertsDir, owner) }
 
+// LinkedFile returns the path, through that link, of the owner's file with an ending such as ".crt".
+func LinkedFile(owner, ending string) string { return filepath.Join(LinkPath(owner), owner+ending) }
+
 // Read reads a set.
 func Read(name vhost.KeySet) (*certs.Set, error) {
 	set, err := certs.ReadSet(os.DirFS(name.Dir()), name.Owner)

@@ -50,9 +50,6 @@ func Run(ctx context.Context, name string, args ...string) (string, error) {
 	return Cmd{Name: name, Args: args}.Run(ctx)
 }
 
-// Exists reports whether the system has the program.
-func Exists(name string) bool { return find(name) != "" }
-
 func find(name string) string {
 	if filepath.IsAbs(name) {
 		return name
