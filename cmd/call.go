@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"lempctl/internal/apps"
 	"lempctl/internal/issuance"
 	"lempctl/internal/progress"
 	"lempctl/internal/provision"
@@ -13,12 +14,13 @@ import (
 // call is one run of one command.
 type call struct {
 	*cli.Context
-	ctx    context.Context
-	args   []string
-	json   bool
-	report *progress.Reporter
-	issuer issuance.Given // the ACME flags, and answers to the same questions
-	result provision.Result
+	ctx      context.Context
+	args     []string
+	json     bool
+	report   *progress.Reporter
+	issuer   issuance.Given // the ACME flags, and answers to the same questions
+	result   provision.Result
+	releases apps.Releases
 	// logged is set once the command has had its turn to change the server.
 	logged bool
 	output output
@@ -47,7 +49,7 @@ func (c *call) changeStack(do work) (output, error) {
 func (c *call) dryRun() bool { return c.Bool("dry-run") }
 
 func (c *call) options(dryRun bool) provision.Options {
-	return provision.Options{DryRun: dryRun, ShowSecrets: c.Bool("show-secrets"), Report: c.report, Result: &c.result}
+	return provision.Options{DryRun: dryRun, ShowSecrets: c.Bool("show-secrets"), Report: c.report, Result: &c.result, Releases: &c.releases}
 }
 
 func (c *call) session(open opener, dryRun bool, do work) (output, error) {

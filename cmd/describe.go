@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -26,6 +27,7 @@ type siteInfo struct {
 	Custom      string           `json:"custom"`
 	Logs        string           `json:"logs"`
 	Changed     bool             `json:"changed"`
+	appInfo
 
 	endpoints []vhost.Endpoint
 }
@@ -48,9 +50,10 @@ func describeSite(s *provision.Session, site state.Site, withPasswords bool) (si
 			info.Config = append(info.Config, path.Join(vhost.CurrentDir, domain.ConfigFile(endpoint.Server)))
 		}
 	}
-	var err error
-	info.Certificate, err = describeCertificate(s, string(domain))
-	return info, err
+	var appErr, certificateErr error
+	info.appInfo, appErr = describeApp(server, site, withPasswords)
+	info.Certificate, certificateErr = describeCertificate(s, string(domain))
+	return info, errors.Join(appErr, certificateErr)
 }
 
 func describeLogins(in state.State, site state.Site, withPasswords bool) []loginInfo {
@@ -66,10 +69,14 @@ func describeLogins(in state.State, site state.Site, withPasswords bool) []login
 }
 
 func (l loginInfo) text(domain vhost.Domain) string {
+	return l.User + ", over TLS; " + l.secret(domain)
+}
+
+func (l loginInfo) secret(domain vhost.Domain) string {
 	if l.Password == "" {
-		return fmt.Sprintf("%s, over TLS; for the password: lempctl credentials %s", l.User, domain)
+		return "for the password: lempctl credentials " + string(domain)
 	}
-	return fmt.Sprintf("%s, over TLS; password %s", l.User, l.Password)
+	return "password " + l.Password
 }
 
 // rows returns the summary as rows of a table.
@@ -87,7 +94,7 @@ func (i siteInfo) rows() []string {
 	add("nginx", urls[vhost.Nginx]...)
 	add("Caddy", urls[vhost.Caddy]...)
 	if len(i.Names) > 1 {
-		add("Also named", strings.Trim(fmt.Sprint(i.Names[1:]), "[]"))
+		add("Also named", spaced(i.Names[1:]))
 	}
 	add("Web root", i.Root)
 	add("User", i.User)
@@ -101,6 +108,7 @@ func (i siteInfo) rows() []string {
 	for _, login := range i.FTP {
 		add("FTP login", login.text(i.Domain))
 	}
+	i.addRows(add)
 	add("Config", append(i.Config, i.Custom+" (your additions)")...)
 	add("Logs", i.Logs)
 	return rows

@@ -64,7 +64,7 @@ func loginRunner(do func(context.Context, *provision.Session, sites.Login) (vhos
 	return func(c *call) (output, error) {
 		typed, domainErr := vhost.ParseDomain(c.Args().Get(0))
 		user, userErr := vhost.ParseFTPUser(c.Args().Get(1))
-		password, passwordErr := c.password()
+		password, passwordErr := c.password(passwordFileFlag)
 		if err := errors.Join(domainErr, userErr, passwordErr); err != nil {
 			return output{}, err
 		}

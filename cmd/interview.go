@@ -44,7 +44,7 @@ func (c *call) askForSite(request sites.Request) (sites.Request, error) {
 				words = append(words, flagWords(setting.Key, setting.Kind, values[0])...)
 			}
 		}
-		for _, flag := range []string{passwordFileFlag, credentialsFileFlag, caFileFlag, eabKeyFlag} {
+		for _, flag := range []string{passwordFileFlag, authFileFlag, credentialsFileFlag, caFileFlag, eabKeyFlag} {
 			if c.IsSet(flag) {
 				words = append(words, "--"+flag, shellWord(c.String(flag)))
 			}
@@ -128,7 +128,13 @@ func equivalentCommand(request sites.Request) []string {
 		if !given && slices.Equal(setting.Values(site), setting.Values(vhost.NewSite(site.Domain))) {
 			continue
 		}
-		words = append(words, flagWords(setting.Key, setting.Kind, value)...)
+		values := []string{value}
+		if setting.Key == "cron" || setting.Key == "worker" { // no comma separates commands
+			values = setting.Values(site)
+		}
+		for _, value := range values {
+			words = append(words, flagWords(setting.Key, setting.Kind, value)...)
+		}
 	}
 	return words
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"lempctl/internal/progress"
+	"lempctl/vhost"
 )
 
 // output is a command's answer in both forms.
@@ -106,3 +107,18 @@ func (c *call) changeOutput(done, unchanged string) output {
 	report := c.changeReport()
 	return output{json: report, text: report.text(done, unchanged)}
 }
+
+// domainOutput is changeOutput for a command that is about one site.
+func (c *call) domainOutput(domain vhost.Domain, done, unchanged string) output {
+	report := c.changeReport()
+	return output{
+		json: struct {
+			Domain vhost.Domain `json:"domain"`
+			changeReport
+		}{domain, report},
+		text: report.text(done, unchanged),
+	}
+}
+
+// spaced returns the values with spaces between them.
+func spaced[T ~string](values []T) string { return strings.Trim(fmt.Sprint(values), "[]") }

@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,9 +23,9 @@ func serviceCommands() []command {
 	define := func(name, summary string, changes bool, do serviceWork) command {
 		return command{
 			name: name, args: "[SERVICE...]", summary: summary, changes: changes,
-			about:    "The services are nginx, caddy, php, mariadb and ftp; with none named, all of them.",
+			about:    "The services are nginx, caddy, php, mariadb, ftp, jobs and object-cache; with none named, all of them.",
 			examples: []string{name, name + " nginx caddy", name + " php --site example.com"},
-			flags:    []cli.Flag{valueFlag("site", "DOMAIN", "only this site's PHP")},
+			flags:    []cli.Flag{valueFlag("site", "DOMAIN", "only this site's PHP, jobs or object cache")},
 			run:      func(c *call) (output, error) { return c.withServices(changes, do) },
 		}
 	}
@@ -67,7 +68,10 @@ func (c *call) withServices(changes bool, do serviceWork) (output, error) {
 			if err != nil {
 				return output{}, err
 			}
-			if !site.HasPHP() {
+			if site.Suspend {
+				return output{}, fault.Input("%s is suspended", site.Domain).Hint("run: lempctl editsite %s --suspend=no", site.Domain)
+			}
+			if !site.HasPHP() && slices.Contains(selection.Services, control.PHP) {
 				return output{}, fault.Input("%s is a %s site and has no PHP", site.Domain, site.Type).Hint("leave out --site")
 			}
 			selection.Site = site.Domain

@@ -3,7 +3,9 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,7 +18,10 @@ import (
 	"lempctl/vhost"
 )
 
-const passwordFileFlag = "ftp-password-file"
+const (
+	passwordFileFlag = "ftp-password-file"
+	authFileFlag     = "auth-password-file"
+)
 
 func domainFlag() cli.Flag {
 	return valueFlag("domain", "DOMAIN", "another way to give the domain", "d")
@@ -27,27 +32,32 @@ func passwordFlag() cli.Flag {
 }
 
 func siteFlags() []cli.Flag {
-	return slices.Concat([]cli.Flag{domainFlag()}, settingFlags(vhost.SiteSettings()), []cli.Flag{passwordFlag(), credentialsFlag()}, issuerFlags())
+	return slices.Concat([]cli.Flag{domainFlag()}, settingFlags(vhost.SiteSettings()), []cli.Flag{
+		passwordFlag(), valueFlag(authFileFlag, "FILE", "read the password for --auth from a file, or - (default: generate one)"), credentialsFlag(),
+	}, issuerFlags())
 }
 
 func siteCommands() []command {
 	return []command{{
 		name: "addsite", args: "[DOMAIN]", summary: "Add a site",
-		about:    "With no domain, a terminal is asked for the domain, servers, certificate and FTP login.",
-		examples: []string{"addsite", "addsite -d example.com -s y -u bob", "addsite example.com --ssl letsencrypt --email me@example.com --agree-tos", "addsite docs.example.com --type static --https-only"},
-		flags:    siteFlags(), changes: true, run: runAddsite,
+		about: "With no domain, a terminal is asked for the domain, servers, certificate and FTP login.",
+		examples: []string{
+			"addsite", "addsite -d example.com -s y -u bob", "addsite example.com --ssl letsencrypt --email me@example.com --agree-tos",
+			"addsite blog.example.com --type wordpress --admin-email me@example.com", "addsite app.example.com --type proxy --upstream 127.0.0.1:3000",
+		},
+		flags: siteFlags(), changes: true, run: runAddsite,
 	}, {
 		name: "editsite", args: "[DOMAIN]", summary: "Change a site's settings",
-		about: "Only the given flags change. --alias and --servers replace their lists; --hsts=no turns a switch off.",
+		about: "Only the given flags change. A list, such as --alias or --cron, is replaced; --hsts=no turns a switch off.",
 		examples: []string{
 			"editsite example.com --https-only --hsts", "editsite example.com --alias example.net,example.org", "editsite example.com --unset max-upload",
 		},
 		flags: append(siteFlags(), unsetFlag()), changes: true, run: runEditsite,
 	}, {
 		name: "delsite", args: "[DOMAIN]", summary: "Stop serving a site and revoke its logins",
-		about:    "Its files, user and keys stay, and addsite brings it back.",
+		about:    "Its files, database, user and keys stay, and addsite brings it back.",
 		examples: []string{"delsite example.com", "delsite example.com --purge --yes"},
-		flags:    []cli.Flag{domainFlag(), toggleFlag("purge", "also delete its files, user, keys, logs and custom files")},
+		flags:    []cli.Flag{domainFlag(), toggleFlag("purge", "also delete its files, database, user, keys, logs and custom files")},
 		changes:  true, run: runDelsite,
 	}}
 }
@@ -70,8 +80,8 @@ func (c *call) domain() (vhost.Domain, error) {
 }
 
 // password returns "" unless a file is given.
-func (c *call) password() (password string, err error) {
-	err = c.withText(passwordFileFlag, func(text string) (err error) {
+func (c *call) password(flag string) (password string, err error) {
+	err = c.withText(flag, func(text string) (err error) {
 		password, err = ftp.ParsePassword(text)
 		return err
 	})
@@ -85,13 +95,19 @@ func (c *call) siteRequest(needsDomain bool) (sites.Request, error) {
 	if needsDomain {
 		r.Domain, domainErr = c.domain()
 	}
-	if r.FTPPassword, passwordErr = c.password(); r.FTPPassword != "" && needsDomain && !c.IsSet("ftp-user") {
+	if r.FTPPassword, passwordErr = c.password(passwordFileFlag); r.FTPPassword != "" && needsDomain && !c.IsSet("ftp-user") {
 		passwordErr = fault.Input("--%s needs a login", passwordFileFlag).Hint("name one with --ftp-user")
 	}
-	var issuerErr error
+	var authErr, issuerErr error
+	if r.AuthPassword, authErr = c.password(authFileFlag); r.AuthPassword != "" && !c.IsSet("auth") {
+		authErr = fault.Input("--%s needs a user", authFileFlag).Hint("name one with --auth")
+	}
+	if source := c.String("source"); source != "" && !strings.Contains(source, "://") {
+		r.Changes.Set["source"][0], _ = filepath.Abs(source) // left empty only where there is no working folder
+	}
 	c.issuer, issuerErr = c.givenIssuer()
 	r.KeepIssuer = func(desired state.State, owner string) error { return c.issuer.Keep(desired, owner) }
-	return r, errors.Join(domainErr, vhost.CheckValues(vhost.SiteSettings(), r.Changes), passwordErr, issuerErr)
+	return r, errors.Join(domainErr, vhost.CheckValues(vhost.SiteSettings(), r.Changes), passwordErr, authErr, issuerErr)
 }
 
 // changeSite makes a change live, and then gets the certificate that the site's settings ask for.
@@ -121,6 +137,16 @@ func (c *call) changeSite(change func(*provision.Session) (vhost.Domain, error),
 	return c.withPending(out, pending), err
 }
 
+func (c *call) prefetch(request sites.Request, creates bool) error {
+	if c.dryRun() || !c.IsSet("type") {
+		return nil
+	}
+	_, err := c.read(func(s *provision.Session) (output, error) {
+		return output{}, sites.Prefetch(c.ctx, s, request, creates)
+	})
+	return err
+}
+
 func runAddsite(c *call) (output, error) {
 	asks := !c.hasDomain() && c.canPrompt()
 	request, err := c.siteRequest(!asks)
@@ -129,6 +155,9 @@ func runAddsite(c *call) (output, error) {
 	}
 	if err == nil {
 		_, err = request.New()
+	}
+	if err == nil {
+		err = c.prefetch(request, true)
 	}
 	if err != nil {
 		return output{}, err
@@ -145,6 +174,9 @@ func runEditsite(c *call) (output, error) {
 	if !slices.ContainsFunc(append(siteFlags(), unsetFlag()), func(f cli.Flag) bool { return f.Names()[0] != "domain" && c.IsSet(f.Names()[0]) }) {
 		return output{}, fault.Input("editsite needs a setting to change").Hint("see: lempctl help editsite")
 	}
+	if err := c.prefetch(request, false); err != nil {
+		return output{}, err
+	}
 	edit := func(s *provision.Session) (vhost.Domain, error) { return sites.Edit(c.ctx, s, request) }
 	return c.changeSite(edit, issuance.Goal{}, "%s is changed.", "%s has those settings already; nothing changed.")
 }
@@ -157,21 +189,14 @@ func runDelsite(c *call) (output, error) {
 	purge := c.Bool("purge")
 	remove := func(s *provision.Session) (output, error) {
 		domain, err := sites.Delete(c.ctx, s, typed, purge)
-		done := fmt.Sprintf("%[1]s is no longer served. Its files and keys are kept; to delete them: lempctl delsite %[1]s --purge", domain)
+		done := fmt.Sprintf("%[1]s is no longer served. Its data and keys are kept; to delete them: lempctl delsite %[1]s --purge", domain)
 		if purge {
-			done = fmt.Sprintf("%s is deleted, with its files and keys.", domain)
+			done = fmt.Sprintf("%s is deleted, with its data and keys.", domain)
 		}
-		report := c.changeReport()
-		return output{
-			json: struct {
-				Domain vhost.Domain `json:"domain"`
-				changeReport
-			}{domain, report},
-			text: report.text(done, fmt.Sprintf("There is no site %s; nothing changed.", domain)),
-		}, err
+		return c.domainOutput(domain, done, fmt.Sprintf("There is no site %s; nothing changed.", domain)), err
 	}
 	if purge {
-		question := fmt.Sprintf("Delete %s with its files, keys and logs for good?", typed.Site())
+		question := fmt.Sprintf("Delete %s with its files, database, keys and logs for good?", typed.Site())
 		if err := c.confirmIfChanging(provision.OpenInstalled, remove, question); err != nil {
 			return output{}, err
 		}

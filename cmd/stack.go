@@ -82,8 +82,8 @@ func runUninstall(c *call) (output, error) {
 	question, done := "Stop serving every site and remove lempctl's configuration?",
 		"lempctl's units and configuration are removed. Sites, keys, databases and the packages are kept."
 	if purge {
-		question, done = "Remove lempctl's configuration and delete every site's files and keys for good?",
-			"lempctl's units, configuration, sites and keys are removed. Databases and the packages are kept."
+		question, done = "Remove lempctl's configuration and delete every site's files, database and keys for good?",
+			"lempctl's units, configuration, and the sites with their databases and keys are removed. Other databases and the packages are kept."
 	}
 	uninstall := func(s *provision.Session) (output, error) {
 		err := stack.Uninstall(c.ctx, s, purge)

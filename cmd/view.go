@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -82,7 +81,9 @@ func runInfo(c *call) (output, error) {
 		info, err := describeSite(s, site, false)
 		var settings []string
 		for _, setting := range vhost.SiteSettings() {
-			settings = append(settings, "  --"+setting.Key+"\t"+cmp.Or(strings.Join(setting.Values(site.Site), ","), "-"))
+			if value := strings.Join(setting.Values(site.Site), ","); value != "" {
+				settings = append(settings, "  --"+setting.Key+"\t"+oneCell(value))
+			}
 		}
 		return output{json: info, text: displayName(site.Domain) + "\n\n" + table(info.rows()...) + "\n" + table(settings...)}, err
 	})
@@ -95,9 +96,19 @@ func runCredentials(c *call) (output, error) {
 		for _, login := range logins {
 			rows = append(rows, "ftp\t"+login.User+"\t"+login.Password)
 		}
+		app, err := describeApp(s.Desired.Server, site, true)
+		if app.Database != nil {
+			rows = append(rows, "database "+app.Database.Name+"\t"+app.Database.User+"\t"+app.Database.Password)
+		}
+		if app.WordPress != nil {
+			rows = append(rows, "wordpress\t"+app.WordPress.User+"\t"+app.WordPress.Password)
+		}
+		for _, auth := range app.Auth {
+			rows = append(rows, "auth "+auth.Path+"\t"+auth.User+"\t"+auth.Password)
+		}
 		return output{
-			json: map[string]any{"ftp": logins, "database": nil},
+			json: map[string]any{"ftp": logins, "database": app.Database, "wordpress": app.WordPress, "auth": app.Auth},
 			text: listing("SERVICE\tUSER\tPASSWORD", rows, fmt.Sprintf("%[1]s has no logins. Add one with: lempctl ftp add %[1]s NAME", site.Domain)),
-		}, nil
+		}, err
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -37,6 +38,7 @@ type request struct {
 	method, host string
 	path         string // sent as it is
 	authority    string // in place of the usual one
+	from         string // the client's address, if not 127.0.0.1
 	header       map[string]string
 	body         string
 	chunked      bool
@@ -48,13 +50,17 @@ type response struct {
 	body string
 }
 
-func (s *server) try(e endpoint, r request) (response, error) {
-	transport := &http.Transport{
-		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return s.host.Dial(ctx, e.port) },
+func (s *server) transport(e endpoint, r request) *http.Transport {
+	return &http.Transport{
+		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return s.host.DialFrom(ctx, r.from, e.port) },
 		TLSClientConfig:    &tls.Config{InsecureSkipVerify: true}, // other tests look at the certificates
 		ForceAttemptHTTP2:  !r.http1,
 		DisableCompression: true,
 	}
+}
+
+func (s *server) try(e endpoint, r request) (response, error) {
+	transport := s.transport(e, r)
 	defer transport.CloseIdleConnections()
 	ctx, cancel := context.WithTimeout(s.Context(), 4*time.Minute)
 	defer cancel()
@@ -95,6 +101,16 @@ func (s *server) fetch(e endpoint, r request) response {
 func (s *server) get(e endpoint, host, path string) response {
 	s.Helper()
 	return s.fetch(e, request{host: host, path: path})
+}
+
+// everywhere checks that a request gets the status on all four ports, with the texts in its body.
+func (s *server) everywhere(r request, status int, texts ...string) {
+	s.Helper()
+	for _, e := range everyEndpoint {
+		got := s.fetch(e, r)
+		equal(s, fmt.Sprintf("%s %+v", e, r), got.StatusCode, status)
+		s.contains(got.body, texts...)
+	}
 }
 
 // serves checks that sites made by addPHPSite run PHP on all four ports.

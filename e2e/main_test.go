@@ -30,7 +30,7 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if binary, err = build(); err != nil {
+	if binary, err = build("../cmd/lempctl"); err != nil {
 		fmt.Println(err)
 		os.Exit(1)
 	}
@@ -49,18 +49,18 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func build() ([]byte, error) {
+func build(pkg string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "lempctl-e2e")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	compile := exec.Command("go", "build", "-trimpath", "-o", dir, "../cmd/lempctl")
+	compile := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(dir, "program"), pkg)
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := compile.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building lempctl: %w\n%s", err, out)
+		return nil, fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 	}
-	return os.ReadFile(filepath.Join(dir, "lempctl"))
+	return os.ReadFile(filepath.Join(dir, "program"))
 }
 
 func installStack(release testserver.Release, toClose chan<- *testserver.Server) (testserver.Image, error) {

@@ -93,9 +93,14 @@ type document struct {
 		NotAfter             time.Time `json:"not_after"`
 		Pins                 []string
 	}
-	FTP      []struct{ User, Password string }
-	Sites    []document
-	Services []struct {
+	FTP, Auth           []struct{ User, Password string }
+	Database, WordPress *struct{ Name, User, Password string }
+	ObjectCache         *struct{ Socket string } `json:"object_cache"`
+	Jobs                []struct{ Kind, Unit string }
+	Denied              []string `json:"denied_folders"`
+	ExitCode            int      `json:"exit_code"`
+	Sites               []document
+	Services            []struct {
 		Name, State string
 		PID         int
 		Ports       []int
@@ -124,6 +129,11 @@ func (s *server) write(path, content string) {
 func (s *server) putBinary(path string) {
 	s.Helper()
 	s.check(s.host.WriteFile(path, bytes.NewReader(binary), 0o755))
+}
+
+func (s *server) aptInstall(packages ...string) {
+	s.Helper()
+	s.sh(`DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@"`, packages...)
 }
 
 func siteDir(domain string) string { return "/home/nginx/domains/" + domain }

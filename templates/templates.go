@@ -16,7 +16,10 @@ var files embed.FS
 const notice = "Written by lempctl, which replaces this file. Your own additions go in /etc/lempctl/custom."
 
 var parsed = sync.OnceValue(func() *template.Template {
-	all := template.New("").Option("missingkey=error").Funcs(template.FuncMap{"notice": func() string { return notice }})
+	all := template.New("").Option("missingkey=error").Funcs(template.FuncMap{
+		"notice": func() string { return notice },
+		"words":  func(words []string) string { return strings.Join(words, " ") },
+	})
 	names, _ := fs.Glob(files, "*/*.tmpl") // fails only for a malformed pattern
 	for _, name := range names {
 		text, _ := files.ReadFile(name)

@@ -3,6 +3,7 @@ package vhost
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"lempctl/internal/fault"
@@ -18,6 +19,10 @@ type Config struct {
 	FTPHashes map[string]string
 	// Custom holds the admin's additions by CustomKind.Path.
 	Custom map[string]string
+	// AuthHashes holds the bcrypt hash of each password that --auth asks for, by site and user.
+	AuthHashes map[Domain]map[string]string
+	// Denied holds the paths, such as /data, of the folders that each site's .htaccess files close.
+	Denied map[Domain][]string
 }
 
 // Host holds facts about the machine.
@@ -36,6 +41,16 @@ type Host struct {
 	NginxTypes string
 	// OtherNginxFiles holds the texts that nginx includes from conf.d and sites-enabled.
 	OtherNginxFiles []string
+	// PHPVersions holds the versions that are installed.
+	PHPVersions []string
+}
+
+// PHPFor returns the version that runs a site: its own choice, unless that has left the host.
+func (h Host) PHPFor(site Site) string {
+	if slices.Contains(h.PHPVersions, site.PHP) {
+		return site.PHP
+	}
+	return h.PHPVersion
 }
 
 // HostedSite is a site with the resources that the host gave it.
@@ -92,12 +107,22 @@ func (c Config) check() error {
 			problems = append(problems, fault.Input("%q is not a domain in its standard form", site.Domain))
 		}
 		custom := CustomCaddy.Path(site.Domain)
-		problems = append(problems, checkFields(siteSettings, site.Site), site.checkTogether(), checkCustomCaddy(custom, c.Custom[custom], true))
+		fieldsErr := checkFields(siteSettings, site.Site)
+		problems = append(problems, fieldsErr, site.checkTogether(), checkCustomCaddy(custom, c.Custom[custom], true))
 		if site.HasTLS() {
 			tokens = append(append(tokens, site.Keys.Owner, site.Keys.ID), site.Pins...)
 		}
 		for _, login := range site.FTPUsers {
 			tokens = append(tokens, c.FTPHashes[login])
+		}
+		if fieldsErr == nil {
+			problems = append(problems, c.Server.checkUpstream(site.Site))
+			for _, user := range site.AuthUsers() {
+				tokens = append(tokens, c.AuthHashes[site.Domain][user])
+			}
+		}
+		if denied := c.Denied[site.Domain]; len(denied) > MaxDeniedFolders || slices.ContainsFunc(denied, func(p string) bool { return len(p) > MaxDeniedPath }) {
+			problems = append(problems, fault.New("%s has too many denied folders, or one with too long a name", site.Domain))
 		}
 	}
 	for _, token := range tokens {

@@ -17,9 +17,11 @@ const (
 	CustomNginx CustomKind = "nginx.conf"
 	CustomCaddy CustomKind = "caddy.conf"
 	CustomPHP   CustomKind = "php.ini"
+	// MaintenancePage replaces lempctl's own page. A site's comes before the server's.
+	MaintenancePage CustomKind = "maintenance.html"
 )
 
-// CustomKinds returns every kind of custom file.
+// CustomKinds returns the kinds that add to a daemon's configuration.
 func CustomKinds() []CustomKind { return []CustomKind{CustomNginx, CustomCaddy, CustomPHP} }
 
 // Path returns where the admin keeps this kind of file for a site, or for the
@@ -28,7 +30,8 @@ func (k CustomKind) Path(site Domain) string { return path.Join(CustomDir, strin
 
 // Uses reports whether the site's custom file of this kind has any effect.
 func (s Site) Uses(kind CustomKind) bool {
-	return kind == CustomNginx && s.On(Nginx) || kind == CustomCaddy && s.On(Caddy) || kind == CustomPHP && s.HasPHP()
+	return kind == CustomNginx && s.On(Nginx) || kind == CustomCaddy && s.On(Caddy) ||
+		kind == CustomPHP && s.RunsPHP() || kind == MaintenancePage && s.Maintenance
 }
 
 // checkCustomCaddy finds what Caddy would blame on another file or accept to

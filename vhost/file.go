@@ -6,6 +6,8 @@ type File struct {
 	Content []byte
 	// Secret files are kept out of diffs.
 	Secret bool
+	// Gated leaves a secret file readable to whoever can enter its folder.
+	Gated bool
 	// Source is the admin's file that this is a copy of, if any.
 	Source string
 	// Warnings are shown whenever the file is added or changed.
@@ -41,6 +43,7 @@ const (
 	EnableUnit    Action = "enable"      // a unit, which is also started
 	RestartPHP    Action = "restart-php" // a Domain
 	VerifySite    Action = "verify"      // a Domain
+	SyncUnit      Action = "sync-unit"   // a SiteUnit, which is restarted, or stopped if no site has it
 )
 
 // Rendering is a whole generation's configuration.

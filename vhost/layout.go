@@ -16,6 +16,11 @@ const (
 	// ChallengeDir holds the answers to HTTP-01 challenges, which every site serves at ChallengePath.
 	ChallengeDir  = DataDir + "/acme" + ChallengePath
 	ChallengePath = "/.well-known/acme-challenge/"
+	CacheDir      = "/var/cache/lempctl"
+
+	// Both are in every site's sight, unlike RunDir.
+	phpLinksDir = "/run/lempctl-php" // a folder for each version, in which that one is "php"
+	purgeDir    = "/run/lempctl-purge"
 
 	NginxMainFile = "/etc/nginx/nginx.conf"
 	unitDir       = "/etc/systemd/system"
@@ -28,6 +33,8 @@ const (
 	MariaDBUnit   = "mariadb.service"
 	FTPUnit       = "pure-ftpd.service"
 	PHPTarget     = "lempctl-php.target"
+	JobsTarget    = "lempctl-jobs.target"
+	ProtectTimer  = "lempctl-autoprotect.timer"
 	RenewTimer    = "lempctl-renew.timer"
 	SitesViewUnit = "run-lempctl-sites.mount"
 )
@@ -53,6 +60,19 @@ func (d Domain) LogDir() string { return path.Join(LogDir, "sites", string(d)) }
 
 // DataDir returns the folder of the site's PHP sessions and unfinished uploads.
 func (d Domain) DataDir() string { return path.Join(DataDir, d.User()) }
+
+// CacheDir returns the folder of the site's page cache.
+func (d Domain) CacheDir() string { return path.Join(CacheDir, d.User()) }
+
+func (d Domain) purgeSocket() string { return path.Join(purgeDir, d.User()+".sock") }
+
+// ObjectCacheSocket returns where the site's object cache listens.
+func (s Site) ObjectCacheSocket() string {
+	return path.Join(s.Domain.DataDir(), "run", string(s.ObjectCache)+".sock")
+}
+
+// Database returns the name of the site's database, and of its user there.
+func (d Domain) Database() string { return d.User() }
 
 // PHPService returns the unit of the site's PHP-FPM.
 func (d Domain) PHPService() string { return "lempctl-php@" + d.User() + ".service" }

@@ -22,6 +22,8 @@ func Render(config Config) (Rendering, error) {
 	r.nginx()
 	r.caddy()
 	r.php()
+	r.units()
+	r.webFiles()
 	r.ftp()
 	r.system()
 	slices.SortFunc(r.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
@@ -93,7 +95,7 @@ func (r *renderer) addProbe(server WebServer) {
 func (r *renderer) nginx() {
 	reload := Effect{ReloadServer, string(Nginx)}
 	r.add("nginx/nginx.conf", r.view, File{Place: Place{Path: NginxMainFile}}, reload)
-	for _, shared := range []string{"http", "challenge", "site", "headers", "types", "static-site", "php-site", "php", "fastcgi"} {
+	for _, shared := range []string{"http", "challenge", "site", "headers", "types", "static-site", "php-site", "php", "fastcgi", "files", "cache", "proxy"} {
 		r.add("nginx/"+shared+".conf", r.view, File{}, reload)
 	}
 	r.addVhosts(Nginx, CustomNginx)
@@ -106,6 +108,11 @@ func (r *renderer) caddy() {
 	r.add("caddy/Caddyfile", r.view, File{}, reload)
 	r.add("caddy/snippets.conf", r.view, File{}, reload)
 	r.addVhosts(Caddy, CustomCaddy)
+	for _, site := range r.view.CaddySites() {
+		if len(site.Auth) > 0 {
+			r.add("caddy/passwords.conf", site, File{Path: "caddy/passwords/" + string(site.Domain) + ".conf", Secret: true, Gated: true}, reload)
+		}
+	}
 	r.addProbe(Caddy)
 	r.add("systemd/caddy.conf", r.view, dropIn(CaddyUnit), reloadSystemd, Effect{RestartUnit, CaddyUnit})
 	r.add("systemd/"+SitesViewUnit, r.view, unit(SitesViewUnit), reloadSystemd, Effect{RestartUnit, SitesViewUnit})
@@ -116,11 +123,15 @@ func (r *renderer) php() {
 	for _, site := range r.view.PHPSites() {
 		restart := Effect{RestartPHP, string(site.Domain)}
 		restartAll = append(restartAll, restart)
-		dir := site.Domain.PHPDir()
+		dir, effects := site.Domain.PHPDir(), site.phpEffects()
 		r.add("php/php-fpm.conf", site, File{Path: dir + "/php-fpm.conf"}, restart)
-		r.add("php/lempctl.ini", site, File{Path: dir + "/1-lempctl.ini"}, restart)
-		r.addCustom(CustomPHP, "", dir+"/2-server.ini", restart)
-		r.addCustom(CustomPHP, site.Domain, dir+"/3-site.ini", restart)
+		r.add("php/cli.ini", site, File{Path: dir + "/0-cli.ini"}, effects...)
+		r.add("php/lempctl.ini", site, File{Path: dir + "/1-lempctl.ini"}, effects...)
+		r.addCustom(CustomPHP, "", dir+"/2-server.ini", effects...)
+		r.addCustom(CustomPHP, site.Domain, dir+"/3-site.ini", effects...)
+		if site.Type == TypeWordPress {
+			r.add("wordpress/host.php", site, File{Path: dir + "/wordpress.php"}, effects...)
+		}
 		siteUnit := dropIn(site.Domain.PHPService())
 		siteUnit.Path = "systemd/sites/" + site.Domain.User() + ".conf"
 		r.add("systemd/php-site.conf", site, siteUnit, reloadSystemd, restart)
@@ -142,6 +153,8 @@ func (r *renderer) ftp() {
 func (r *renderer) system() {
 	r.add("systemd/lempctl-renew.service", r.view, unit("lempctl-renew.service"), reloadSystemd)
 	r.add("systemd/"+RenewTimer, r.view, enabledUnit(RenewTimer), reloadSystemd, Effect{EnableUnit, RenewTimer})
+	r.add("systemd/lempctl-autoprotect.service", r.view, unit("lempctl-autoprotect.service"), reloadSystemd)
+	r.add("systemd/"+ProtectTimer, r.view, enabledUnit(ProtectTimer), reloadSystemd, Effect{EnableUnit, ProtectTimer})
 	r.add("system/mariadb.cnf", r.view, File{Place: Place{Path: "/etc/mysql/mariadb.conf.d/60-lempctl.cnf"}}, Effect{RestartUnit, MariaDBUnit})
 	r.add("system/logrotate.conf", r.view, File{Place: Place{Path: "/etc/logrotate.d/lempctl"}})
 	r.add("system/tmpfiles.conf", r.view, File{Place: Place{Path: "/etc/tmpfiles.d/lempctl.conf"}})

@@ -71,7 +71,7 @@ func TestGoldenFiles(t *testing.T) {
 	usual := render(t, exampleConfig(t))
 	checkGolden(t, "usual", usual.Files)
 
-	// The second file has only what differs from the first.
+	// The other files have only what differs from the first.
 	config := exampleConfig(t)
 	config.Host = Host{Capacity: Capacity{512 * MB, 1}, MaxOpenFiles: 4096, PHPVersion: "8.2", NginxTypes: nginxTypes, OtherNginxFiles: []string{"gzip_comp_level 2;"}}
 	config.Server = Server{CaddyHTTPPort: 8080, CaddyHTTPSPort: 8443, SitesRoot: "/srv/sites", PublicAddress: "203.0.113.10"}
@@ -84,6 +84,17 @@ func TestGoldenFiles(t *testing.T) {
 		config.Custom[kind.Path("")], config.Custom[kind.Path("shop.example")] = "server-wide\n", "for the site\n"
 	}
 	checkGolden(t, "unusual", changedFiles(usual, render(t, config)))
+
+	config = exampleConfig(t)
+	config.Sites = []HostedSite{
+		hosted(t, "blog.example", 20001, "type=wordpress object-cache=redis auth=bob@/wp-admin trusted-proxies=10.0.0.0/8 allow=192.0.2.0/24 maintenance=y"),
+		hosted(t, "app.example", 20002, "type=proxy upstream=private/app.sock worker=./app"),
+		hosted(t, "old.example", 20003, "type=redirect to=app.example suspend=y"),
+	}
+	config.Sites[1].Cron = []string{`@daily date +\%F`}
+	config.AuthHashes = map[Domain]map[string]string{"blog.example": {"bob": "$2a$04$hash"}}
+	config.Denied = map[Domain][]string{"blog.example": {"/a bü"}}
+	checkGolden(t, "applications", changedFiles(usual, render(t, config)))
 }
 
 func TestTheOrderOfSitesChangesNothing(t *testing.T) {

@@ -137,13 +137,37 @@ func toggle[T any](s Setting[T], field func(*T) *bool) Setting[T] {
 	return single(s, field, ParseSwitch)
 }
 
-// list keeps its values sorted and distinct, so that order never counts as a change.
+// optional is a single value whose zero, spelt "", means none or the host's choice.
+func optional[T any, V comparable](s Setting[T], field func(*T) *V, parse func(string) (V, error)) Setting[T] {
+	var zero V
+	s = single(s, field, func(text string) (V, error) {
+		if text == "" {
+			return zero, nil
+		}
+		return parse(text)
+	})
+	spell := s.format
+	s.format = func(t T) []string {
+		if *field(&t) == zero {
+			return []string{""}
+		}
+		return spell(t)
+	}
+	s.defaultOf = func(T) string { return "" }
+	return s
+}
+
 func list[T any, V ~string](s Setting[T], field func(*T) *[]V, parse func(string) (V, error)) Setting[T] {
+	return listSplitAt(",", s, field, parse)
+}
+
+// listSplitAt keeps its values sorted and distinct, so that order never counts as a change.
+func listSplitAt[T any, V ~string](separators string, s Setting[T], field func(*T) *[]V, parse func(string) (V, error)) Setting[T] {
 	s.Kind = List
 	s.format = func(t T) []string { return asStrings(*field(&t)) }
 	s.parse = func(t *T, values []string) error {
 		var parsed []V
-		for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		for item := range strings.FieldsFuncSeq(strings.Join(values, separators[:1]), func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 			if item = strings.TrimSpace(item); item == "" {
 				continue
 			}

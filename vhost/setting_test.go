@@ -1,8 +1,10 @@
 package vhost
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,8 +86,12 @@ func TestRefusedSettings(t *testing.T) {
 }
 
 func TestUnsetReturnsEverySettingToItsDefault(t *testing.T) {
-	changed := site(t, "example.com", "type=static servers=caddy alias=a.example www=no docroot=public/a key-type=p384 tls-profile=modern dns-provider=exec https-only=y hsts=y hpkp=y max-upload=1G ftp-user=bob")
-	changed.SSL = SSLNone
+	changed := site(t, "example.com", "type=static servers=caddy alias=a.example www=no docroot=public/a key-type=p384 tls-profile=modern dns-provider=exec https-only=y hsts=y hpkp=y max-upload=1G ftp-user=bob "+
+		"db=y php=8.1 php-memory=1G php-workers=2 worker=true object-cache=redis object-cache-memory=8M "+
+		"auth=bob allow=::1 caddy-allow=::1 trusted-proxies=cloudflare autoprotect=no maintenance=y maintenance-allow=::1 suspend=y")
+	// No one site can have all of these.
+	changed.SSL, changed.Cache, changed.Cron = SSLNone, true, []string{"@daily true"}
+	changed.AdminEmail, changed.Source, changed.Upstream, changed.To = "a@example.com", "/a", "unix:/a/b", "https://a.example"
 	var all Changes
 	for _, setting := range SiteSettings() {
 		if reflect.DeepEqual(setting.Values(changed), setting.Values(NewSite("example.com"))) {
@@ -105,18 +111,34 @@ func TestAnFTPUserIsAddedAndAliasesAreReplaced(t *testing.T) {
 	}
 }
 
+// freeTextKeys reach no configuration, which TestFreeTextReachesNoConfig pins.
+var freeTextKeys = []string{"cron", "worker", "source", "admin-email"}
+
 func checkOnlyInertTextIsAccepted[T any](t *testing.T, settings []Setting[T], fresh T) {
 	t.Helper()
 	inert := regexp.MustCompile(`^(\*\.)?[A-Za-z0-9_./@-]*$`)
+	// These have a syntax of their own.
+	shapes := map[string]*regexp.Regexp{
+		"to":       regexp.MustCompile(`^(https?://[\w.:\[\]-]+(/([\w.~@+=/-]|%[[:xdigit:]]{2})*)?)?$`),
+		"upstream": regexp.MustCompile(`^(https?://[\w.:\[\]-]+|unix:[\w./-]+)?$`),
+		"auth":     regexp.MustCompile(`^[\w.@-]+@/[\w.~@+/-]*$`),
+	}
+	for _, key := range strings.Fields("allow caddy-allow trusted-proxies maintenance-allow") {
+		shapes[key] = regexp.MustCompile(`^([0-9a-f.:]+(/\d+)?|cloudflare)$`)
+	}
 	for _, setting := range settings {
-		likely := append(setting.Values(fresh), "a.example", "public/a", "bob", "1")
+		inert := cmp.Or(shapes[setting.Key], inert)
+		if slices.Contains(freeTextKeys, setting.Key) {
+			inert = regexp.MustCompile(`^[^\n\r\x00]*$`)
+		}
+		likely := append(setting.Values(fresh), "a.example", "public/a", "bob", "1", "::1", "/run/a", "@daily a")
 		rapid.Check(t, func(t *rapid.T) {
 			value := fresh
 			if apply(settings, &value, Changes{Set: map[string][]string{setting.Key: {hostile(likely...).Draw(t, setting.Key)}}}) != nil {
 				return
 			}
 			for _, text := range setting.Values(value) {
-				if !inert.MatchString(text) || strings.Contains(text, "/../") {
+				if !inert.MatchString(text) || strings.Contains(text, "/../") && !slices.Contains(freeTextKeys, setting.Key) {
 					t.Fatalf("accepted %q", text)
 				}
 			}

@@ -12,8 +12,12 @@ type SiteType string
 
 // The types of site.
 const (
-	TypePHP    SiteType = "php"
-	TypeStatic SiteType = "static"
+	TypePHP       SiteType = "php"
+	TypeStatic    SiteType = "static"
+	TypeWordPress SiteType = "wordpress"
+	TypeLaravel   SiteType = "laravel"
+	TypeProxy     SiteType = "proxy"
+	TypeRedirect  SiteType = "redirect"
 )
 
 // SSLMode says where a site's certificate comes from.
@@ -78,6 +82,30 @@ type Site struct {
 	HPKP        bool
 	MaxUpload   Size
 	FTPUsers    []string
+
+	AdminEmail string
+	Source     string // "" is WordPress's latest release
+	Upstream   Upstream
+	To         string
+
+	DB                bool
+	PHP               string // "" is the host's default
+	PHPMemory         Size   // 0 is sized from the host
+	PHPWorkers        int    // 0 is sized from the host
+	Cron              []string
+	Workers           []string
+	Cache             bool
+	ObjectCache       ObjectCache
+	ObjectCacheMemory Size // 0 is DefaultObjectCacheMemory
+
+	Auth             []AuthRule
+	Allow            []Range
+	CaddyAllow       []Range
+	TrustedProxies   []Range
+	IgnoreHtaccess   bool
+	Maintenance      bool
+	MaintenanceAllow []Range
+	Suspend          bool
 }
 
 // NewSite returns a site with every setting at its default.
@@ -87,7 +115,11 @@ func NewSite(domain Domain) Site {
 
 // With returns the site with the changes made, or all that is wrong with them.
 func (s Site) With(changes Changes) (Site, error) {
+	before := s
 	err := apply(siteSettings, &s, changes)
+	if s.Type != before.Type {
+		err = errors.Join(err, s.followType(before, changes))
+	}
 	return s, errors.Join(err, s.checkTogether())
 }
 
@@ -112,7 +144,15 @@ func (s Site) CertificateNames() []string { return asStrings(s.Names()) }
 func (s Site) HasTLS() bool { return s.SSL != SSLNone }
 
 // HasPHP reports whether the site has a PHP-FPM of its own.
-func (s Site) HasPHP() bool { return s.Type == TypePHP }
+func (s Site) HasPHP() bool {
+	return s.Type == TypePHP || s.Type == TypeWordPress || s.Type == TypeLaravel
+}
+
+// RunsPHP reports whether that PHP-FPM is to answer requests now.
+func (s Site) RunsPHP() bool { return s.HasPHP() && !s.Suspend }
+
+// HasFiles reports whether the site is served from its web root.
+func (s Site) HasFiles() bool { return s.Type != TypeProxy && s.Type != TypeRedirect }
 
 // On reports whether the server serves the site.
 func (s Site) On(server WebServer) bool { return slices.Contains(s.Servers, server) }
@@ -144,5 +184,5 @@ func (s Site) checkTogether() error {
 				Hint("use --ssl self-signed, or --%s=no", setting.key))
 		}
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, s.checkApplication())...)
 }

@@ -14,11 +14,14 @@ import (
 func SiteSettings() []Setting[Site] { return slices.Clone(siteSettings) }
 
 // Settings are applied in this order, so --https-only overrides what --ssl implies.
-var siteSettings = []Setting[Site]{
+var siteSettings = slices.Concat(servingSettings, applicationSettings, accessSettings)
+
+var servingSettings = []Setting[Site]{
 	single(Setting[Site]{
 		Key: "type", Placeholder: "TYPE", Default: string(TypePHP),
-		Help: "php or static",
-	}, func(s *Site) *SiteType { return &s.Type }, oneOf([]SiteType{TypePHP, TypeStatic}, nil)),
+		Help: "php, static, wordpress, laravel, proxy or redirect",
+	}, func(s *Site) *SiteType { return &s.Type }, oneOf([]SiteType{TypePHP, TypeStatic, TypeWordPress, TypeLaravel, TypeProxy, TypeRedirect},
+		map[string]SiteType{"wp": TypeWordPress, "html": TypeStatic})),
 	serversSetting(),
 	list(Setting[Site]{
 		Key: "alias", Placeholder: "NAME",
@@ -31,7 +34,13 @@ var siteSettings = []Setting[Site]{
 	}, func(s *Site) *bool { return &s.WWW }),
 	single(Setting[Site]{
 		Key: "docroot", Placeholder: "FOLDER", Default: "public",
-		Help: "the folder served: public or one below it",
+		Help: "the folder served: public or one below it; public/public for Laravel",
+		defaultOf: func(s Site) string {
+			if s.Type == TypeLaravel {
+				return "public/public" // the project's own public folder
+			}
+			return "public"
+		},
 	}, func(s *Site) *string { return &s.Docroot }, parseDocroot),
 	sslSetting(),
 	single(Setting[Site]{

@@ -40,7 +40,7 @@ func (c Capacity) sizing() sizing {
 
 // nginxLimits sizes the tables that nginx refuses to start without.
 type nginxLimits struct {
-	Connections, OpenFiles, NameBucket, NameTable int
+	Connections, OpenFiles, NameBucket, NameTable, VariableTable int
 }
 
 func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
@@ -62,6 +62,8 @@ func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
 		// A bucket has room for four of the longest names, with their pointers.
 		NameBucket: powerOfTwo(max(4*(longest+18), 256)),
 		NameTable:  powerOfTwo(max(8*names, 1024)),
+		// A site has up to four variables of its own.
+		VariableTable: powerOfTwo(max(16*len(sites), 2048)),
 	}
 }
 

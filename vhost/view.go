@@ -1,7 +1,9 @@
 package vhost
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -52,7 +54,21 @@ func (v *serverView) sitesWhere(keep func(*siteView) bool) []*siteView {
 	return slices.DeleteFunc(slices.Clone(v.Sites), func(s *siteView) bool { return !keep(s) })
 }
 
-func (v *serverView) PHPSites() []*siteView { return v.sitesWhere((*siteView).HasPHP) }
+func (v *serverView) PHPSites() []*siteView { return v.sitesWhere((*siteView).RunsPHP) }
+
+func (v *serverView) PHPSandbox() sandboxView {
+	return v.Server.sandbox("%i", CurrentDir, "php-fpm.conf")
+}
+
+// PHPVersionsInUse leaves out what is merely installed, so that apt alone changes no file.
+func (v *serverView) PHPVersionsInUse() []string {
+	versions := []string{v.Host.PHPVersion}
+	for _, site := range v.Sites {
+		versions = append(versions, site.PHPVersion())
+	}
+	slices.Sort(versions)
+	return slices.Compact(versions)
+}
 
 func (v *serverView) CaddySites() []*siteView {
 	return v.sitesWhere(func(s *siteView) bool { return s.On(Caddy) })
@@ -97,6 +113,48 @@ func (s *siteView) Socket() string                 { return RunDir + "/php/" + s
 func (s *siteView) NameList() string               { return strings.Join(asStrings(s.Names()), " ") }
 func (s *siteView) MaxUploadBytes() int64          { return int64(s.MaxUpload) }
 func (s *siteView) HasCustom(kind CustomKind) bool { return s.All.hasCustom(kind, s.Domain) }
+
+func (s *siteView) Units() []SiteUnit    { return s.All.Server.UnitsOf(s.Site) }
+func (s *siteView) Target() upstreamView { return s.All.Server.upstreamOf(s.Site) }
+func (s *siteView) BridgeSocket() string {
+	return RunDir + "/php/" + s.Domain.User() + "-upstream.sock"
+}
+func (s *siteView) PurgeSocket() string { return s.Domain.purgeSocket() }
+func (s *siteView) webDir() string      { return path.Join("web", s.Domain.User()) }
+func (s *siteView) WebDir() string      { return path.Join(CurrentDir, s.webDir()) }
+func (s *siteView) PHPVersion() string  { return s.All.Host.PHPFor(s.Site) }
+func (s *siteView) MemoryLimit() Size   { return cmp.Or(s.PHPMemory, s.All.Sizing.PHPRequestMemory) }
+func (s *siteView) MaxChildren() int    { return cmp.Or(s.PHPWorkers, s.All.Sizing.PHPWorkers) }
+
+// ProjectDir is where Laravel's artisan is: beside the web root, if the site can write there.
+func (s *siteView) ProjectDir() string {
+	if s.Docroot == "public" {
+		return s.Root()
+	}
+	return path.Dir(s.Root())
+}
+
+func (s *siteView) ObjectCacheMB() int64 { return int64(s.ObjectCacheLimit() / MB) }
+
+// ObjectCacheProcessLimit leaves room for fragmentation and the clients' buffers.
+func (s *siteView) ObjectCacheProcessLimit() Size { return 2*s.ObjectCacheLimit() + 32*MB }
+
+func (s *siteView) Environment() map[string]string {
+	variables := map[string]string{}
+	for _, variable := range s.All.Server.environment(s.Site, s.PHPVersion()) {
+		name, value, _ := strings.Cut(variable, "=")
+		variables[name] = value
+	}
+	return variables
+}
+
+// Rules names the shared rules that answer the site's requests.
+func (s *siteView) Rules() SiteType {
+	if s.HasPHP() {
+		return TypePHP
+	}
+	return s.Type
+}
 
 // HSTSHeader leaves out includeSubDomains, since those may be other people's sites.
 func (*siteView) HSTSHeader() string { return "max-age=31536000" }

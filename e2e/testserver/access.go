@@ -34,9 +34,14 @@ func (s *Server) WriteFile(path string, content io.Reader, mode os.FileMode) err
 }
 
 // Dial connects to a port on the server's loopback.
-func (s *Server) Dial(ctx context.Context, port string) (conn net.Conn, err error) {
+func (s *Server) Dial(ctx context.Context, port string) (net.Conn, error) {
+	return s.DialFrom(ctx, "", port)
+}
+
+// DialFrom is Dial from another loopback address, such as 127.0.0.2.
+func (s *Server) DialFrom(ctx context.Context, address, port string) (conn net.Conn, err error) {
 	err = s.inNetwork(func() (err error) {
-		conn, err = (&net.Dialer{}).DialContext(ctx, "tcp4", "127.0.0.1:"+port)
+		conn, err = (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(address)}}).DialContext(ctx, "tcp4", "127.0.0.1:"+port)
 		return err
 	})
 	return conn, err

@@ -19,12 +19,14 @@ var rows = [][]string{
 	{"cmd"},
 	{"internal/stack", "internal/sites", "internal/control", "internal/issuance"},
 	{"internal/provision"},
-	{"internal/state", "internal/keystore", "internal/sitedir", "internal/ftp", "internal/database", "internal/probe", "internal/takeover", "internal/renewal"},
+	{"internal/apps"},
+	{"internal/state", "internal/keystore", "internal/sitedir", "internal/ftp", "internal/database", "internal/probe", "internal/takeover", "internal/renewal",
+		"internal/sandbox", "internal/htaccess", "internal/pagecache"},
 	{"certs"},
 	{"services"},
 	{"vhost"},
 	{"templates"},
-	{"internal/host/apt", "internal/host/facts", "internal/host/firewall", "internal/host/procs", "internal/host/users"},
+	{"internal/host/apt", "internal/host/archive", "internal/host/facts", "internal/host/firewall", "internal/host/procs", "internal/host/users"},
 	{"internal/host/command", "internal/host/files", "internal/host/textfile", "internal/fault", "internal/progress"},
 }
 

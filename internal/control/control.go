@@ -5,89 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
-	"lempctl/internal/fault"
 	"lempctl/internal/probe"
 	"lempctl/internal/provision"
 	"lempctl/services"
 	"lempctl/vhost"
 )
-
-// Service is one part of the stack, by the name that users give it.
-type Service string
-
-// The services.
-const (
-	Nginx   Service = "nginx"
-	Caddy   Service = "caddy"
-	PHP     Service = "php"
-	MariaDB Service = "mariadb"
-	FTP     Service = "ftp"
-)
-
-var (
-	everyService = []Service{Nginx, Caddy, PHP, MariaDB, FTP}
-	units        = map[Service]string{Nginx: vhost.NginxUnit, Caddy: vhost.CaddyUnit, PHP: vhost.PHPTarget, MariaDB: vhost.MariaDBUnit, FTP: vhost.FTPUnit}
-	otherNames   = map[string]Service{"php-fpm": PHP, "mysql": MariaDB, "pure-ftpd": FTP}
-)
-
-// Selection is the services that a command is for.
-type Selection struct {
-	Services []Service
-	// Named is false where no service was named, and so all are meant.
-	Named bool
-	// Site, if set, narrows PHP to that site's.
-	Site vhost.Domain
-}
-
-// Select reads the names of services. None means all, or with a site its PHP.
-func Select(names []string, site vhost.Domain) (Selection, error) {
-	var chosen []Service
-	for _, name := range names {
-		service := Service(strings.ToLower(name))
-		if other, ok := otherNames[string(service)]; ok {
-			service = other
-		}
-		if !slices.Contains(everyService, service) {
-			return Selection{}, fault.Input("there is no service %q", name).Hint("the services are nginx, caddy, php, mariadb and ftp")
-		}
-		if site != "" && service != PHP {
-			return Selection{}, fault.Input("--site picks one site's PHP, and all sites share %s", service).Hint("leave out --site or %s", name)
-		}
-		chosen = append(chosen, service)
-	}
-	if site != "" {
-		chosen = []Service{PHP}
-	}
-	return Selection{slices.DeleteFunc(slices.Clone(everyService), func(s Service) bool { return chosen != nil && !slices.Contains(chosen, s) }), chosen != nil, site}, nil
-}
-
-// phpSites returns the sites whose PHP is selected.
-func (sel Selection) phpSites(s *provision.Session) []vhost.Domain {
-	var domains []vhost.Domain
-	for _, site := range s.Desired.Sites {
-		if site.HasPHP() && (sel.Site == "" || sel.Site == site.Domain) {
-			domains = append(domains, site.Domain)
-		}
-	}
-	return domains
-}
-
-// unitsOf returns the units that are active while a service runs.
-func (sel Selection) unitsOf(s *provision.Session, service Service) []string {
-	if service != PHP {
-		return []string{units[service]}
-	}
-	var all []string
-	for _, domain := range sel.phpSites(s) {
-		all = append(all, domain.PHPSocket())
-	}
-	if sel.Site == "" {
-		all = append(all, vhost.PHPTarget)
-	}
-	return all
-}
 
 // Start starts what is not running. With restart, it also restarts what is.
 // What others depend on goes first, and one failure stops no other service.
@@ -95,7 +18,7 @@ func Start(ctx context.Context, s *provision.Session, sel Selection, restart boo
 	var problems []error
 	for _, service := range slices.Backward(sel.Services) {
 		for _, unit := range sel.unitsOf(s, service) {
-			problems = append(problems, start(ctx, s, service, unit, restart && service != PHP))
+			problems = append(problems, start(ctx, s, service, unit, restart && service != PHP && unit != vhost.JobsTarget))
 		}
 		if service != PHP || !restart {
 			continue
@@ -194,10 +117,17 @@ func Reload(ctx context.Context, s *provision.Session, sel Selection) error {
 		}
 	}
 	var problems []error
+	servesPages := slices.Contains(sel.Services, Nginx) || slices.Contains(sel.Services, Caddy)
+	if servesPages {
+		kinds = append(kinds, vhost.MaintenancePage)
+	}
 	if sel.Site == "" {
 		problems = append(problems, s.Desired.TakeInCustom("", kinds...))
 	}
-	for _, site := range s.Desired.Sites {
+	for i, site := range s.Desired.Sites {
+		if servesPages {
+			problems = append(problems, s.FindDenied(ctx, &s.Desired.Sites[i]))
+		}
 		if sel.Site == "" || sel.Site == site.Domain {
 			problems = append(problems, s.Desired.TakeInCustom(site.Domain, kinds...))
 		}

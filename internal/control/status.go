@@ -34,8 +34,19 @@ func Statuses(ctx context.Context, s *provision.Session, sel Selection) ([]Statu
 	var statuses []Status
 	for _, service := range sel.Services {
 		status := Status{Name: service, Ports: []int{}}
-		unit, err := s.Systemd.Status(ctx, units[service])
-		members := map[string]bool{units[service]: true}
+		members := map[string]bool{}
+		var unit services.Status
+		if own := sel.siteUnits(s, service); !service.isSiteUnits() {
+			members[units[service]] = true
+			unit, err = s.Systemd.Status(ctx, units[service])
+		} else if len(own) > 0 || sel.Named {
+			unit, status.Note, err = siteUnitsStatus(ctx, s, own)
+			for _, each := range own {
+				members[each.Service()] = true
+			}
+		} else {
+			continue
+		}
 		if service == PHP && err == nil {
 			unit, status.Note, err = phpStatus(ctx, s, sel, unit)
 			for _, domain := range sel.phpSites(s) {
@@ -89,4 +100,19 @@ func phpStatus(ctx context.Context, s *provision.Session, sel Selection, target 
 		}
 	}
 	return status, fmt.Sprintf("%d running, %d idle", running, len(domains)-running), nil
+}
+
+// siteUnitsStatus is that of the first unit that is not active, or else of the one that started last.
+func siteUnitsStatus(ctx context.Context, s *provision.Session, units []vhost.SiteUnit) (services.Status, string, error) {
+	all := services.Status{State: services.Active}
+	for _, unit := range units {
+		status, err := s.Systemd.Status(ctx, unit.Name)
+		if err != nil || status.State != services.Active {
+			return status, fmt.Sprintf("%s is %s", unit.Name, status.State), err
+		}
+		if status.Since.After(all.Since) {
+			all.Since = status.Since
+		}
+	}
+	return all, fmt.Sprintf("%d active", len(units)), nil
 }

@@ -8,6 +8,9 @@ import (
 	"lempctl/internal/host/command"
 )
 
+// Socket is where Debian's MariaDB listens.
+const Socket = "/run/mysqld/mysqld.sock"
+
 func query(ctx context.Context, sql string) (string, error) {
 	return command.Cmd{Name: "mariadb", Args: []string{"--protocol=socket", "--batch", "--raw", "--skip-column-names"}, Stdin: sql}.Run(ctx)
 }

@@ -22,7 +22,7 @@ var ftpBusy = regexp.MustCompile(`\(the maximum\)|Too many connections`)
 // FTP checks that the server presents the certificate and, if a user is given, lets that user in.
 func FTP(ctx context.Context, certificate *x509.Certificate, user, password string) error {
 	var conn net.Conn
-	err := settle(func() (err error) {
+	err := Settle(func() (err error) {
 		conn, err = dialLocal(ctx, vhost.FTPPort)
 		return err
 	})

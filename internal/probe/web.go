@@ -52,7 +52,7 @@ func Runs(ctx context.Context, server vhost.WebServer, hash string) bool {
 
 // Await returns once the web server runs the configuration that has this hash.
 func Await(ctx context.Context, server vhost.WebServer, hash string) error {
-	return settle(func() error {
+	return Settle(func() error {
 		if !Runs(ctx, server, hash) {
 			return fmt.Errorf("%s does not run the new configuration", server)
 		}
@@ -60,8 +60,8 @@ func Await(ctx context.Context, server vhost.WebServer, hash string) error {
 	})
 }
 
-// settle tries again for a while: a server takes a moment to hand its ports over.
-func settle(try func() error) error {
+// Settle tries again for a while: a server takes a moment to hand its ports over.
+func Settle(try func() error) error {
 	deadline := time.Now().Add(settlePatience)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		if err := try(); err == nil || time.Now().After(deadline) {
@@ -102,7 +102,7 @@ func secure(ctx context.Context, conn net.Conn, name string, expected *x509.Cert
 func Site(ctx context.Context, endpoint vhost.Endpoint, domain vhost.Domain, certificate *x509.Certificate) (complaint string, err error) {
 	url := endpoint.URL(domain)
 	var conn net.Conn
-	err = settle(func() (err error) {
+	err = Settle(func() (err error) {
 		if conn, err = dialLocal(ctx, endpoint.Port); err == nil && endpoint.TLS {
 			conn, err = secure(ctx, conn, string(domain), certificate)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"lempctl/internal/pagecache"
 	"lempctl/internal/probe"
 	"lempctl/internal/state"
 	"lempctl/services"
@@ -13,11 +14,14 @@ import (
 // StackUnits returns the units that start at boot, in an order to start them in.
 // Caddy comes before nginx, since on Debian's configuration it holds port 80.
 func StackUnits() []string {
-	return []string{vhost.MariaDBUnit, vhost.PHPTarget, vhost.CaddyUnit, vhost.NginxUnit, vhost.FTPUnit, vhost.RenewTimer}
+	return []string{vhost.MariaDBUnit, vhost.PHPTarget, vhost.CaddyUnit, vhost.NginxUnit, vhost.FTPUnit, vhost.JobsTarget, vhost.RenewTimer, vhost.ProtectTimer}
 }
 
 // activate brings the running daemons in line with the state that is live on the disk.
 func (s *Session) activate(ctx context.Context, work due, live state.State, hashes map[vhost.WebServer]string) error {
+	if err := s.stopUnwanted(ctx, work, live); err != nil {
+		return err
+	}
 	if work.has(vhost.ReloadSystemd, "") {
 		if err := s.Systemd.ReadUnits(ctx); err != nil {
 			return err
@@ -30,12 +34,24 @@ func (s *Session) activate(ctx context.Context, work due, live state.State, hash
 	}
 	for _, unit := range StackUnits() {
 		var err error
-		if unit == vhost.PHPTarget {
-			err = s.activatePHP(ctx, work, live)
-		} else {
+		switch unit {
+		case vhost.PHPTarget:
+			if err = s.activateUnits(ctx, work, live, false); err == nil {
+				err = s.activatePHP(ctx, work, live)
+			}
+		case vhost.JobsTarget:
+			if err = s.activateUnits(ctx, work, live, true); err == nil {
+				err = s.activateDaemon(ctx, work, unit, hashes)
+			}
+		default:
 			err = s.activateDaemon(ctx, work, unit, hashes)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	for _, site := range work.targets(purgeCache) {
+		if _, err := pagecache.Purge(vhost.Domain(site)); err != nil {
 			return err
 		}
 	}
@@ -95,7 +111,7 @@ func (s *Session) activatePHP(ctx context.Context, work due, live state.State) e
 	}
 	for _, site := range live.Sites {
 		domain := string(site.Domain)
-		if !site.HasPHP() || !s.StartAll && !work.has(startPHP, domain) && !work.touches(site.Domain) {
+		if !site.RunsPHP() || !s.StartAll && !work.has(startPHP, domain) && !work.touches(site.Domain) {
 			continue
 		}
 		socket, err := s.Systemd.State(ctx, site.Domain.PHPSocket())

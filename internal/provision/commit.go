@@ -24,6 +24,9 @@ func (s *Session) Commit(ctx context.Context, also ...vhost.Effect) error {
 	}
 
 	next := s.Live
+	if err := s.fetch(ctx, c); err != nil {
+		return err
+	}
 	if err := s.writeKeys(); err != nil {
 		return err
 	}
@@ -33,7 +36,7 @@ func (s *Session) Commit(ctx context.Context, also ...vhost.Effect) error {
 		}
 	}
 	if err = s.validate(ctx, c, next); err == nil {
-		err = s.prepare(ctx, c)
+		err = s.prepare(ctx, c, next)
 	}
 	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		if next != s.Live {

@@ -12,6 +12,9 @@ import (
 const (
 	startPHP     vhost.Action = "start-php"     // a domain: open its socket if it has PHP
 	refreshLogin vhost.Action = "refresh-login" // an FTP login: try it if it exists, and end its sessions
+	lockDatabase vhost.Action = "lock-database" // a domain: lock its login unless the site uses it
+	stopCommands vhost.Action = "stop-commands" // a domain: end what runs as it, if it is suspended or gone
+	purgeCache   vhost.Action = "purge-cache"   // a domain: empty its page cache
 	unplace      vhost.Action = "unplace"       // a path: remove it unless the live generation has a file there
 )
 

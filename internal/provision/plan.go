@@ -3,6 +3,8 @@ package provision
 import (
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,6 +26,10 @@ type change struct {
 	host     vhost.Host
 	hashes   map[vhost.WebServer]string
 	accounts users.Table
+
+	packages      []string
+	databases     []vhost.Domain
+	installations []installation
 }
 
 func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error) {
@@ -41,6 +47,9 @@ func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error
 		return nil, err
 	}
 	if err := s.resolve(c); err != nil {
+		return nil, err
+	}
+	if err := s.planPackages(ctx, c); err != nil {
 		return nil, err
 	}
 	files, err := s.render(c)
@@ -82,7 +91,10 @@ func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error
 	}
 	c.durable = len(c.Changes)+len(c.misplaced) > 0
 	c.due.add(stateEffects(s.liveState(), s.Desired)...)
-	return c, nil
+	if err := s.planApps(c); err != nil {
+		return nil, err
+	}
+	return c, s.planDatabases(ctx, c)
 }
 
 func (s *Session) liveState() state.State {
@@ -96,6 +108,7 @@ func (s *Session) render(c *change) ([]vhost.File, error) {
 	config := vhost.Config{
 		Server: s.Desired.Server, Host: c.host, FTPKeys: s.Desired.FTPKeys(),
 		FTPHashes: map[string]string{}, Custom: s.Desired.Custom,
+		AuthHashes: map[vhost.Domain]map[string]string{}, Denied: map[vhost.Domain][]string{},
 	}
 	for name, login := range s.Desired.Logins {
 		config.FTPHashes[name] = login.Hash
@@ -110,6 +123,10 @@ func (s *Session) render(c *change) ([]vhost.File, error) {
 			hosted.Pins = set.Pins()
 		}
 		config.Sites = append(config.Sites, hosted)
+		config.Denied[site.Domain], config.AuthHashes[site.Domain] = site.Denied, map[string]string{}
+		for user, login := range site.Passwords {
+			config.AuthHashes[site.Domain][user] = login.Hash
+		}
 	}
 	rendering, err := vhost.Render(config)
 	if err != nil {
@@ -123,10 +140,25 @@ func (s *Session) render(c *change) ([]vhost.File, error) {
 // stateEffects returns the work that no single file stands for.
 func stateEffects(live, desired state.State) []vhost.Effect {
 	var effects []vhost.Effect
-	before := live.ByDomain()
-	for _, site := range desired.Sites {
-		if site.HasPHP() && !before[site.Domain].HasPHP() {
-			effects = append(effects, vhost.Effect{Action: startPHP, Target: string(site.Domain)})
+	before, after := live.ByDomain(), desired.ByDomain()
+	either := maps.Clone(before)
+	maps.Copy(either, after)
+	for domain := range either {
+		was, is := before[domain], after[domain]
+		for action, due := range map[vhost.Action]bool{
+			startPHP:     is.RunsPHP() && !was.RunsPHP(),
+			lockDatabase: usesDatabase(is) != usesDatabase(was), // either way, for a switch back
+			stopCommands: is.Domain == "" || is.Suspend && !was.Suspend,
+			purgeCache:   (was.Cache || is.Cache) && (!reflect.DeepEqual(was.Site, is.Site) || live.Custom[vhost.CustomPHP.Path(domain)] != desired.Custom[vhost.CustomPHP.Path(domain)]),
+		} {
+			if due {
+				effects = append(effects, vhost.Effect{Action: action, Target: string(domain)})
+			}
+		}
+		for _, name := range is.FTPUsers {
+			if is.Suspend != was.Suspend {
+				effects = append(effects, vhost.Effect{Action: refreshLogin, Target: name})
+			}
 		}
 	}
 	for _, logins := range []map[string]state.Login{live.Logins, desired.Logins} {

@@ -13,9 +13,9 @@ import (
 	"lempctl/vhost"
 )
 
-// prepare creates the sites' users and folders. It comes after the check, since
+// prepare creates the sites' users, folders, databases and applications. It comes after the check, since
 // it hands over folders that may be in use.
-func (s *Session) prepare(ctx context.Context, c *change) error {
+func (s *Session) prepare(ctx context.Context, c *change, next *state.Generation) error {
 	server, live := s.Desired.Server, s.liveState().ByDomain()
 	for _, dir := range []string{vhost.CustomDir, vhost.HooksDir + "/renewed", vhost.HooksDir + "/failed", server.SitesRoot} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -27,7 +27,8 @@ func (s *Session) prepare(ctx context.Context, c *change) error {
 			continue
 		}
 		err := sitedir.Ensure(ctx, c.accounts, server, site.Domain, site.UID)
-		if err == nil && live[site.Domain].Docroot != site.Docroot {
+		// git and composer want an empty folder for a Laravel project.
+		if before := live[site.Domain]; err == nil && site.HasFiles() && site.Type != vhost.TypeLaravel && (before.Docroot != site.Docroot || !before.HasFiles()) {
 			err = sitedir.EnsureWebRoot(server, site.Site, site.UID)
 		}
 		if err == nil {
@@ -39,6 +40,16 @@ func (s *Session) prepare(ctx context.Context, c *change) error {
 	}
 	if mounts, _ := facts.MountsBelow(server.SitesRoot); len(mounts) > 0 {
 		s.Report.Warn("Caddy cannot see into %s, which is mounted below the sites root; use --servers nginx for that site", mounts[0])
+	}
+	for _, site := range c.databases {
+		if err := openDatabase(ctx, site); err != nil {
+			return err
+		}
+	}
+	for _, each := range c.installations {
+		if err := s.install(ctx, c, each, next); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -56,7 +67,7 @@ func (s *Session) writeKeys() error {
 
 // write makes the next generation beside the live one.
 func (s *Session) write(ctx context.Context, c *change) (*state.Generation, error) {
-	next, err := state.System.Write(s.Live, s.Desired.Clone(), c.Plan, c.accounts.Groups["caddy"])
+	next, err := state.System.Write(s.Live, s.Desired.Clone(), c.Plan, c.accounts.Groups)
 	if err != nil {
 		return nil, err
 	}

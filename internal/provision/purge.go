@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"lempctl/internal/database"
 	"lempctl/internal/fault"
 	"lempctl/internal/host/facts"
 	"lempctl/internal/host/files"
@@ -14,6 +15,7 @@ import (
 	"lempctl/internal/keystore"
 	"lempctl/internal/renewal"
 	"lempctl/internal/sitedir"
+	"lempctl/internal/state"
 	"lempctl/vhost"
 )
 
@@ -21,11 +23,13 @@ import (
 type Data struct {
 	User  string
 	Paths []string
+	// Database names the site that has one, or is empty.
+	Database vhost.Domain
 }
 
 // DataOf finds a site's data. A domain for which lempctl never made a user has
 // none, whatever folders bear its name.
-func DataOf(accounts users.Table, domain vhost.Domain) (Data, error) {
+func (s *Session) DataOf(ctx context.Context, accounts users.Table, domain vhost.Domain) (Data, error) {
 	account, ours := sitedir.Owner(accounts, domain)
 	if !ours {
 		return Data{}, nil
@@ -40,8 +44,16 @@ func DataOf(accounts users.Table, domain vhost.Domain) (Data, error) {
 			return Data{}, fault.New("%s is a mount, and purging would empty it", mount).Hint("unmount it first")
 		}
 	}
-	paths := append([]string{account.Home, domain.DataDir(), domain.LogDir(), renewal.Path(string(domain)), filepath.Join(vhost.CustomDir, string(domain))}, keystore.Paths(string(domain))...)
-	return Data{account.Name, slices.DeleteFunc(paths, func(path string) bool { return !files.Exists(path) })}, err
+	passwords := state.System.PasswordsFile(domain)
+	paths := append([]string{
+		account.Home, domain.DataDir(), domain.LogDir(), domain.CacheDir(), passwords,
+		renewal.Path(string(domain)), filepath.Join(vhost.CustomDir, string(domain)),
+	}, keystore.Paths(string(domain))...)
+	data := Data{User: account.Name, Paths: slices.DeleteFunc(paths, func(path string) bool { return !files.Exists(path) })}
+	if err == nil && files.Exists(passwords) {
+		data.Database, err = domain, s.NeedMariaDB(ctx)
+	}
+	return data, err
 }
 
 // Purge deletes the data of a site that is no longer served. The user goes
@@ -49,6 +61,9 @@ func DataOf(accounts users.Table, domain vhost.Domain) (Data, error) {
 func (s *Session) Purge(ctx context.Context, data Data) error {
 	if data.User == "" {
 		return nil
+	}
+	if data.Database != "" {
+		s.Did("delete the database " + data.Database.Database())
 	}
 	for _, path := range data.Paths {
 		s.Did("delete " + path)
@@ -59,8 +74,13 @@ func (s *Session) Purge(ctx context.Context, data Data) error {
 	}
 	s.Report.Step("Deleting the data of %s", data.User)
 	var err error
-	for _, path := range data.Paths {
-		err = errors.Join(err, os.RemoveAll(path)) // follows no link
+	if data.Database != "" {
+		err = database.Drop(ctx, data.Database)
+	}
+	if err == nil { // one of the files is what tells of the database
+		for _, path := range data.Paths {
+			err = errors.Join(err, os.RemoveAll(path)) // follows no link
+		}
 	}
 	if err == nil {
 		err = users.Delete(ctx, data.User)

@@ -3,7 +3,6 @@ package provision
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -11,11 +10,9 @@ import (
 
 	"lempctl/certs"
 	"lempctl/internal/fault"
-	"lempctl/internal/ftp"
 	"lempctl/internal/host/files"
 	"lempctl/internal/keystore"
 	"lempctl/internal/sitedir"
-	"lempctl/internal/state"
 	"lempctl/vhost"
 )
 
@@ -123,38 +120,4 @@ func (s *Session) resolveKeys(name vhost.KeySet, mode vhost.SSLMode, keyType vho
 		return "", err
 	}
 	return s.AddKeys(name.Owner, set).ID, nil
-}
-
-// resolveSecrets gives every login a password and a hash, and drops what no site has any more.
-func (s *Session) resolveSecrets() error {
-	logins := map[string]state.Login{}
-	wanted := map[string]bool{state.ServerIssuer: true}
-	for _, site := range s.Desired.Sites {
-		wanted[string(site.Domain)] = true
-	}
-	for _, kind := range vhost.CustomKinds() {
-		wanted[kind.Path("")] = true
-		for _, site := range s.Desired.Sites {
-			wanted[kind.Path(site.Domain)] = true
-		}
-	}
-	maps.DeleteFunc(s.Desired.Issuers, func(owner string, _ state.Issuer) bool { return !wanted[owner] })
-	maps.DeleteFunc(s.Desired.Custom, func(path, _ string) bool { return !wanted[path] })
-	for _, site := range s.Desired.Sites {
-		for _, name := range site.FTPUsers {
-			login := s.Desired.Logins[name]
-			if login.Password == "" {
-				login = state.Login{Password: ftp.NewPassword()}
-			}
-			if login.Hash == "" {
-				var err error
-				if login.Hash, err = ftp.Hash(login.Password); err != nil {
-					return err
-				}
-			}
-			logins[name] = login
-		}
-	}
-	s.Desired.Logins = logins
-	return nil
 }

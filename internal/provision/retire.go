@@ -16,10 +16,16 @@ func (s *Session) retire(ctx context.Context, work due) error {
 	sites := live.ByDomain()
 	var problems []error
 	for _, target := range work.targets(vhost.RestartPHP) {
-		if domain := vhost.Domain(target); !sites[domain].HasPHP() {
+		if domain := vhost.Domain(target); !sites[domain].RunsPHP() {
 			problems = append(problems, s.Systemd.Stop(ctx, domain.PHPSocket()), s.Systemd.Stop(ctx, domain.PHPService()))
 		}
 	}
+	for _, target := range work.targets(stopCommands) {
+		if site, exists := sites[vhost.Domain(target)]; !exists || site.Suspend {
+			problems = append(problems, s.stopCommands(ctx, vhost.Domain(target)))
+		}
+	}
+	problems = append(problems, s.lockDatabases(ctx, work, sites))
 	if logins := work.targets(refreshLogin); len(logins) > 0 {
 		problems = append(problems, ftp.EndSessions(ctx, logins))
 	}

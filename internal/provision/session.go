@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"lempctl/certs"
+	"lempctl/internal/apps"
 	"lempctl/internal/fault"
 	"lempctl/internal/host/facts"
 	"lempctl/internal/keystore"
@@ -25,6 +26,8 @@ type Options struct {
 	Report      *progress.Reporter
 	// Result gathers what the command changed, over all of its sessions.
 	Result *Result
+	// Releases lets a command download before it takes the server's lock.
+	Releases *apps.Releases
 }
 
 // Session is one command's turn at the server.
@@ -37,6 +40,8 @@ type Session struct {
 	Desired state.State
 	// StartAll has Commit enable and start every service. Otherwise a stopped one stays stopped.
 	StartAll bool
+	// CheckPackages has Commit install what any site lacks, and not only a changed one.
+	CheckPackages bool
 
 	lock    io.Closer
 	keySets map[vhost.KeySet]*certs.Set

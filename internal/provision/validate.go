@@ -37,11 +37,11 @@ func (s *Session) validate(ctx context.Context, c *change, g *state.Generation) 
 		checks = append(checks, func() error { return checkServer(ctx, vhost.WebServer(server), g) })
 	}
 	for _, site := range g.State.Sites {
-		if site.HasPHP() && c.due.has(vhost.RestartPHP, string(site.Domain)) {
-			checks = append(checks, func() error { return services.CheckPHP(ctx, g.Dir, c.host.PHPVersion, site.Domain) })
+		if site.RunsPHP() && c.due.has(vhost.RestartPHP, string(site.Domain)) {
+			checks = append(checks, func() error { return services.CheckPHP(ctx, g.Dir, c.host.PHPFor(site.Site), site.Domain) })
 		}
 	}
-	if len(checks) == 0 {
+	if len(checks)+len(c.Changes) == 0 {
 		return nil
 	}
 	s.Report.Step("Checking the configuration")

@@ -4,12 +4,16 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"time"
 
 	"lempctl/internal/probe"
 	"lempctl/internal/state"
 	"lempctl/services"
 	"lempctl/vhost"
 )
+
+// applicationPatience is how long a proxy site's worker gets to begin listening.
+const applicationPatience = 15 * time.Second
 
 // verify tries, as a client would, all that the work has touched on the daemons that run.
 func (s *Session) verify(ctx context.Context, work due, live state.State) error {
@@ -21,6 +25,10 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 	for _, unit := range units {
 		running[unit] = true
 	}
+	starting, err := s.verifyWorkers(ctx, work, live)
+	if err != nil {
+		return err
+	}
 	announced := false
 	for _, site := range live.Sites {
 		if !work.touches(site.Domain) {
@@ -31,7 +39,7 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 			announced = true
 		}
 		s.Report.Detail(string(site.Domain))
-		if err := s.verifySite(ctx, work, live.Server, site, running); err != nil {
+		if err := s.verifySite(ctx, work, live.Server, site, running, starting[site.Domain]); err != nil {
 			return err
 		}
 	}
@@ -44,8 +52,8 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 	return s.verifyFTP(ctx, work, live)
 }
 
-func (s *Session) verifySite(ctx context.Context, work due, server vhost.Server, site state.Site, running map[string]bool) (err error) {
-	if site.HasPHP() {
+func (s *Session) verifySite(ctx context.Context, work due, server vhost.Server, site state.Site, running map[string]bool, starting bool) (err error) {
+	if site.RunsPHP() {
 		socket, socketErr := s.Systemd.State(ctx, site.Domain.PHPSocket())
 		service, serviceErr := s.Systemd.State(ctx, site.Domain.PHPService())
 		if err := errors.Join(socketErr, serviceErr); err != nil {
@@ -69,13 +77,19 @@ func (s *Session) verifySite(ctx context.Context, work due, server vhost.Server,
 		}
 		certificate = set.Certificate()
 	}
-	complained := false
+	complained, patience := site.Closed(), time.Now() // a closed site's 503 is meant
+	if starting && site.Type == vhost.TypeProxy {
+		patience = patience.Add(applicationPatience)
+	}
 	for _, endpoint := range server.EndpointsOf(site.Site) {
 		if !running[endpoint.Server.Unit()] {
 			s.Report.Warn("%s is stopped, and takes up the change when it is started", endpoint.Server.Unit())
 			continue
 		}
 		complaint, err := probe.Site(ctx, endpoint, site.Domain, certificate)
+		for ; complaint != "" && !complained && time.Now().Before(patience); time.Sleep(200 * time.Millisecond) {
+			complaint, err = probe.Site(ctx, endpoint, site.Domain, certificate)
+		}
 		if err != nil {
 			return err
 		}
@@ -92,9 +106,11 @@ func (s *Session) verifyFTP(ctx context.Context, work due, live state.State) err
 	if work.has(vhost.RestartUnit, vhost.FTPUnit) {
 		users = append(users, "")
 	}
-	for _, name := range work.targets(refreshLogin) {
-		if _, exists := live.Logins[name]; exists {
-			users = append(users, name)
+	for _, site := range live.Sites {
+		for _, name := range site.FTPUsers {
+			if work.has(refreshLogin, name) && !site.Suspend {
+				users = append(users, name)
+			}
 		}
 	}
 	for _, user := range users {

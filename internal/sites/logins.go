@@ -18,7 +18,16 @@ func (r Request) ftpUsers() []string {
 	return site.FTPUsers
 }
 
-func (r Request) setPasswords(desired state.State) {
+func (r Request) setPasswords(desired state.State, domain vhost.Domain) {
+	if site := desired.Site(domain); r.AuthPassword != "" {
+		known := site.Passwords
+		site.Passwords = map[string]state.Login{}
+		for _, user := range site.AuthUsers() {
+			if site.Passwords[user] = known[user]; known[user].Password != r.AuthPassword {
+				site.Passwords[user] = state.Login{Password: r.AuthPassword}
+			}
+		}
+	}
 	for _, user := range r.ftpUsers() {
 		if r.FTPPassword != "" && desired.Logins[user].Password != r.FTPPassword {
 			desired.Logins[user] = state.Login{Password: r.FTPPassword}

@@ -21,6 +21,8 @@ type Request struct {
 	Changes vhost.Changes
 	// FTPPassword is for the logins that Changes names. Empty keeps or generates one.
 	FTPPassword string
+	// AuthPassword is likewise for the users that --auth names.
+	AuthPassword string
 	// KeepIssuer, if set, adds what was given about the CA once the site is in the desired state.
 	KeepIssuer func(desired state.State, owner string) error
 }
@@ -80,6 +82,24 @@ func (r Request) applyTo(site vhost.Site) (vhost.Site, error) {
 	return site, err
 }
 
+// Prefetch downloads what the request will need, so that the server's lock is not held meanwhile.
+func Prefetch(ctx context.Context, s *provision.Session, r Request, creates bool) error {
+	existing, err := lookUp(s.Desired, r.Domain)
+	var site vhost.Site
+	switch {
+	case err != nil || creates != (existing == nil):
+		return err
+	case creates:
+		site, err = r.New()
+	default:
+		site, err = existing.With(r.Changes)
+	}
+	if err != nil {
+		return err
+	}
+	return s.Prefetch(ctx, site)
+}
+
 // Add creates a site. One that exists must match the request already.
 func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, error) {
 	existing, err := lookUp(s.Desired, r.Domain)
@@ -87,7 +107,7 @@ func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, er
 		return "", err
 	}
 	if existing != nil {
-		if err := checkMatches(s.Desired, existing.Site, r); err != nil {
+		if err := checkMatches(s.Desired, *existing, r); err != nil {
 			return "", err
 		}
 		return existing.Domain, r.commit(ctx, s, existing.Domain)
@@ -97,14 +117,15 @@ func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, er
 		return "", err
 	}
 	s.Desired.Sites = append(s.Desired.Sites, state.Site{Site: site})
-	r.setPasswords(s.Desired)
-	if err := takeInNewlyUsed(s, vhost.Site{}, site); err != nil {
+	r.setPasswords(s.Desired, site.Domain)
+	if err := takeInNewlyUsed(ctx, s, vhost.Site{}, site); err != nil {
 		return "", err
 	}
 	return site.Domain, r.commit(ctx, s, site.Domain)
 }
 
-func checkMatches(live state.State, site vhost.Site, r Request) error {
+func checkMatches(live state.State, existing state.Site, r Request) error {
+	site := existing.Site
 	asked, err := r.applyTo(site)
 	if err != nil {
 		return err
@@ -117,6 +138,11 @@ func checkMatches(live state.State, site vhost.Site, r Request) error {
 	}
 	for _, user := range r.ftpUsers() {
 		if login, exists := live.Logins[user]; exists && r.FTPPassword != "" && login.Password != r.FTPPassword {
+			differences = append(differences, user+" has another password")
+		}
+	}
+	for user, login := range existing.Passwords {
+		if r.AuthPassword != "" && login.Password != r.AuthPassword {
 			differences = append(differences, user+" has another password")
 		}
 	}
@@ -140,24 +166,30 @@ func Edit(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, e
 	if site.SSL == vhost.SSLImported && site.KeyType != before.KeyType {
 		return "", fault.Input("--key-type cannot change the key of an imported certificate").Hint("add --ssl self-signed or letsencrypt, or import another")
 	}
-	if err := takeInNewlyUsed(s, before, site.Site); err != nil {
+	if err := takeInNewlyUsed(ctx, s, before, site.Site); err != nil {
 		return "", err
 	}
-	r.setPasswords(s.Desired)
+	r.setPasswords(s.Desired, site.Domain)
 	return site.Domain, r.commit(ctx, s, site.Domain)
 }
 
 // takeInNewlyUsed reads the admin's files that come into use. A site must not come back without
 // its restrictions, and a copy that was stored while unused has been checked by nobody.
-func takeInNewlyUsed(s *provision.Session, before, after vhost.Site) error {
+func takeInNewlyUsed(ctx context.Context, s *provision.Session, before, after vhost.Site) error {
 	var problems []error
 	for _, kind := range vhost.CustomKinds() {
 		if after.Uses(kind) && !before.Uses(kind) {
 			problems = append(problems, s.Desired.TakeInCustom(after.Domain, kind))
 		}
 	}
-	if after.HasPHP() && !slices.ContainsFunc(s.Live.State.Sites, state.Site.HasPHP) {
+	if after.RunsPHP() && !slices.ContainsFunc(s.Live.State.Sites, state.Site.RunsPHP) {
 		problems = append(problems, s.Desired.TakeInCustom("", vhost.CustomPHP))
+	}
+	if after.Maintenance && !before.Maintenance {
+		problems = append(problems, s.Desired.TakeInCustom("", vhost.MaintenancePage), s.Desired.TakeInCustom(after.Domain, vhost.MaintenancePage))
+	}
+	if after.Docroot != before.Docroot || after.Autoprotects() != before.Autoprotects() {
+		problems = append(problems, s.FindDenied(ctx, s.Desired.Site(after.Domain)))
 	}
 	return errors.Join(problems...)
 }
@@ -187,7 +219,7 @@ func Delete(ctx context.Context, s *provision.Session, typed vhost.Domain, purge
 	if purge {
 		accounts, err := users.Read()
 		if err == nil {
-			data, err = provision.DataOf(accounts, domain)
+			data, err = s.DataOf(ctx, accounts, domain)
 		}
 		if err != nil {
 			return "", err

@@ -48,7 +48,7 @@ func Install(ctx context.Context, s *provision.Session, changes vhost.Changes) e
 	if err := installSelf(s); err != nil {
 		return err
 	}
-	s.StartAll = true
+	s.StartAll, s.CheckPackages = true, true
 	if s.DryRun {
 		return preview(ctx, s)
 	}

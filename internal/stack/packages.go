@@ -10,15 +10,14 @@ import (
 )
 
 // The names without a version follow the host's default PHP across releases.
-var packages = []string{
-	"nginx", "libnginx-mod-http-headers-more-filter", "caddy", "mariadb-server", "pure-ftpd", "logrotate", "acl", "ca-certificates",
-	"php-fpm", "php-cli", "php-bcmath", "php-curl", "php-gd", "php-intl", "php-mbstring",
-	"php-mysql", "php-soap", "php-sqlite3", "php-xml", "php-zip",
-}
+var packages = append([]string{
+	"nginx", "libnginx-mod-http-headers-more-filter", "caddy", "mariadb-server", "pure-ftpd", "logrotate", "acl", "ca-certificates", "dbus",
+}, provision.PHPPackages("")...)
 
 // upgradePatterns match the packages that hold the programs behind those names.
 var upgradePatterns = []string{
 	"nginx-*", "libnginx-mod-*", "php-common", "php[0-9].[0-9]*", "mariadb-*", "libmariadb3", "pure-ftpd-common",
+	"redis-server", "redis-tools", "memcached", "php-redis", "php-memcached",
 }
 
 const inetdUnit = "inetd.service"

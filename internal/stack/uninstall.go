@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"lempctl/internal/host/command"
 	"lempctl/internal/host/files"
@@ -19,7 +20,7 @@ import (
 
 // Uninstall removes lempctl's units and configuration. The packages stay, and
 // MariaDB goes on running with its data. With purge, the sites, their users,
-// keys and logs, and the admin's custom files go too.
+// databases, keys and logs, and the admin's custom files go too.
 func Uninstall(ctx context.Context, s *provision.Session, purge bool) error {
 	accounts, err := users.Read()
 	if err != nil {
@@ -28,7 +29,7 @@ func Uninstall(ctx context.Context, s *provision.Session, purge bool) error {
 	var doomed []provision.Data
 	if purge {
 		for _, domain := range sitedir.Owned(accounts) {
-			data, err := provision.DataOf(accounts, domain)
+			data, err := s.DataOf(ctx, accounts, domain)
 			if err != nil {
 				return err
 			}
@@ -74,11 +75,11 @@ func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before
 		return err
 	}
 	keepNginx := slices.Contains(before.Running, vhost.NginxUnit) || len(takeover.OtherNginxFiles(ctx)) > 0
-	units := []string{vhost.RenewTimer, "lempctl-renew.service", vhost.FTPUnit, vhost.CaddyUnit, vhost.SitesViewUnit}
+	units := []string{vhost.RenewTimer, "lempctl-renew.service", vhost.ProtectTimer, "lempctl-autoprotect.service", vhost.JobsTarget, vhost.FTPUnit, vhost.CaddyUnit, vhost.SitesViewUnit}
 	if !keepNginx {
 		units = append(units, vhost.NginxUnit)
 	}
-	sockets, err := s.Systemd.Running(ctx, "lempctl-php@*")
+	sockets, err := s.Systemd.Running(ctx, "lempctl-php@*", "lempctl-web_*")
 	if err != nil {
 		return err
 	}
@@ -97,6 +98,8 @@ func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before
 
 	// A killed addsite may have left a link that no generation names.
 	places, _ := filepath.Glob("/etc/systemd/system/lempctl-php@*.service.d/lempctl.conf")
+	siteUnits, _ := filepath.Glob("/etc/systemd/system/lempctl-web_*")
+	places = append(places, slices.DeleteFunc(siteUnits, func(path string) bool { return strings.HasSuffix(path, ".d") })...)
 	if live != nil {
 		for _, entry := range live.Manifest {
 			if entry.Place.Path != "" && entry.Place.Path != vhost.NginxMainFile {
@@ -117,7 +120,7 @@ func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before
 			return err
 		}
 	}
-	if err := errors.Join(state.System.Clear(), os.RemoveAll(vhost.RunDir+"/php")); err != nil {
+	if err := errors.Join(state.System.Clear(), os.RemoveAll(vhost.RunDir+"/php"), os.RemoveAll(vhost.CacheDir)); err != nil {
 		return err
 	}
 	return takeover.Forget()

@@ -24,6 +24,7 @@ func Update(ctx context.Context, s *provision.Session) error {
 		return err
 	}
 	names := slices.Sorted(maps.Keys(was))
+	s.CheckPackages = true
 	if s.DryRun {
 		upgrades, err := apt.Upgrades(ctx, names)
 		for _, upgrade := range upgrades {
@@ -52,16 +53,16 @@ func Update(ctx context.Context, s *provision.Session) error {
 			s.Did(fmt.Sprintf("upgrade %s to %s", name, now[name].Version))
 		}
 	}
-	restarts, err := outdatedPHP(s)
+	restarts, err := outdated(s)
 	if err != nil {
 		return err
 	}
 	return s.Commit(ctx, restarts...)
 }
 
-// outdatedPHP finds the sites that run replaced programs. Debian's packages
+// outdated finds the sites' units that run replaced programs. Debian's packages
 // restart their own units, and know nothing of these.
-func outdatedPHP(s *provision.Session) ([]vhost.Effect, error) {
+func outdated(s *provision.Session) ([]vhost.Effect, error) {
 	all, err := procs.All()
 	byUnit := map[string][]procs.Process{}
 	for _, process := range all {
@@ -72,6 +73,12 @@ func outdatedPHP(s *provision.Session) ([]vhost.Effect, error) {
 		if slices.ContainsFunc(byUnit[site.Domain.PHPService()], procs.Process.Outdated) {
 			s.Did("restart the PHP of " + string(site.Domain))
 			restarts = append(restarts, vhost.Effect{Action: vhost.RestartPHP, Target: string(site.Domain)})
+		}
+		for _, unit := range s.Desired.Server.UnitsOf(site.Site) {
+			if !unit.IsTimer() && slices.ContainsFunc(byUnit[unit.Name], procs.Process.Outdated) {
+				s.Did("restart " + unit.Name)
+				restarts = append(restarts, vhost.Effect{Action: vhost.SyncUnit, Target: unit.Name})
+			}
 		}
 	}
 	return restarts, err

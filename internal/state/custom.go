@@ -16,7 +16,7 @@ func (s State) TakeInCustom(site vhost.Domain, kinds ...vhost.CustomKind) error 
 	for _, kind := range kinds {
 		path := kind.Path(site)
 		switch text, err := textfile.Read(path); {
-		case errors.Is(err, fs.ErrNotExist):
+		case errors.Is(err, fs.ErrNotExist), site == "" && s.Site(vhost.Domain(kind)) != nil: // the folder of a site of that name
 			delete(s.Custom, path)
 		case err != nil:
 			problems = append(problems, fault.Input("%w", err).Hint("save it as a plain text file"))

@@ -35,13 +35,15 @@ type storedSite struct {
 	UID      int            `yaml:"uid"`
 	KeySet   string         `yaml:"key-set,omitempty"`
 	Settings storedSettings `yaml:"settings"`
+	Denied   []verbatimText `yaml:"denied-folders,omitempty"`
 }
 
 // storedSecrets has the admin's files too, since those often hold tokens.
 type storedSecrets struct {
-	Logins  map[string]Login        `yaml:"ftp"`
-	Custom  map[string]verbatimText `yaml:"custom"`
-	Issuers map[string]storedIssuer `yaml:"acme,omitempty"`
+	Logins  map[string]Login            `yaml:"ftp"`
+	Custom  map[string]verbatimText     `yaml:"custom"`
+	Issuers map[string]storedIssuer     `yaml:"acme,omitempty"`
+	Auth    map[string]map[string]Login `yaml:"auth,omitempty"`
 }
 
 // verbatimText avoids YAML's block style, which cannot hold every text.
@@ -49,6 +51,13 @@ type verbatimText string
 
 func (t verbatimText) MarshalYAML() (any, error) {
 	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(t)}, nil
+}
+
+func convertList[To, From ~string](texts []From) (converted []To) {
+	for _, text := range texts {
+		converted = append(converted, To(text))
+	}
+	return converted
 }
 
 // storedSettings holds every setting, defaults too, so that a release with
@@ -93,11 +102,16 @@ func (s State) Files() ([]vhost.File, error) {
 		MemoryMB: int64(s.Capacity.Memory / vhost.MB), CPUs: s.Capacity.CPUs, FTPKeySet: s.FTPKeySet,
 	}
 	definitions := vhost.SiteSettings()
+	secrets := storedSecrets{
+		Logins: s.Logins, Custom: convertTexts[verbatimText](s.Custom), Issuers: map[string]storedIssuer{}, Auth: map[string]map[string]Login{},
+	}
 	for _, site := range s.Sites {
-		stored.Sites = append(stored.Sites, storedSite{string(site.Domain), site.UID, site.KeySet, Settings(definitions, site.Site)})
+		stored.Sites = append(stored.Sites, storedSite{string(site.Domain), site.UID, site.KeySet, Settings(definitions, site.Site), convertList[verbatimText](site.Denied)})
+		if len(site.Passwords) > 0 {
+			secrets.Auth[string(site.Domain)] = site.Passwords
+		}
 	}
 	slices.SortFunc(stored.Sites, func(a, b storedSite) int { return strings.Compare(a.Domain, b.Domain) })
-	secrets := storedSecrets{Logins: s.Logins, Custom: convertTexts[verbatimText](s.Custom), Issuers: map[string]storedIssuer{}}
 	for owner, issuer := range s.Issuers {
 		secrets.Issuers[owner] = issuer.stored()
 	}
@@ -172,7 +186,7 @@ func readState(dir fs.FS) (State, error) {
 		if err != nil {
 			return s, fmt.Errorf("site %s: %w", domain, err)
 		}
-		s.Sites = append(s.Sites, Site{settings, site.UID, site.KeySet})
+		s.Sites = append(s.Sites, Site{settings, site.UID, site.KeySet, secrets.Auth[site.Domain], convertList[string](site.Denied)})
 	}
 	return s, nil
 }

@@ -53,6 +53,32 @@ func TestFormat1OpensWhole(t *testing.T) {
 	}
 }
 
+func TestFormat1WithApplicationsOpensWhole(t *testing.T) {
+	const dir = "testdata/format-1-applications"
+	blog, old, up := vhost.NewSite("blog.example.com"), vhost.NewSite("old.example.com"), vhost.NewSite("up.example.com")
+	blog.Type, blog.AdminEmail, blog.Source, blog.DB = vhost.TypeWordPress, "me@example.com", "/root/wordpress.zip", true
+	blog.PHP, blog.PHPMemory, blog.PHPWorkers, blog.ObjectCache, blog.ObjectCacheMemory = "8.10", 512*vhost.MB, 4, vhost.Redis, 32*vhost.MB
+	blog.Cron, blog.Workers, blog.Auth = []string{"*/5 * * * * echo a,b"}, []string{"php queue.php"}, []vhost.AuthRule{"bob@/wp-admin"}
+	blog.Allow, blog.CaddyAllow, blog.TrustedProxies = []vhost.Range{"192.0.2.0/24"}, []vhost.Range{"2001:db8::1"}, []vhost.Range{"cloudflare"}
+	blog.Maintenance, blog.MaintenanceAllow, blog.Suspend = true, []vhost.Range{"192.0.2.7"}, true
+	old.Type, old.To, old.SSL, old.IgnoreHtaccess = vhost.TypeRedirect, "https://example.com/old", vhost.SSLNone, true
+	up.Type, up.Upstream, up.SSL = vhost.TypeProxy, "unix:private/app.sock", vhost.SSLNone
+	want := []Site{
+		{blog, 20000, "20260101-0a1b2c3d", map[string]Login{"bob": {"no", "$2a$04$hash"}}, []string{"/data", "/caf\xe9"}},
+		{Site: old, UID: 20001}, {Site: up, UID: 20002},
+	}
+	got, err := readState(os.DirFS(dir))
+	check(t, err)
+	again, err := readState(stored(t, got))
+	if check(t, err); !reflect.DeepEqual(got.Sites, want) || !reflect.DeepEqual(again, got) {
+		t.Errorf("got   %+v\nthen  %+v\nwant  %+v", got.Sites, again.Sites, want)
+	}
+	passwords, err := Store{dir}.Passwords(blog.Domain)
+	if check(t, err); passwords != (Passwords{1, "first", "admin", "second"}) {
+		t.Errorf("got %+v", passwords)
+	}
+}
+
 func TestAnyTextIsStoredExactly(t *testing.T) {
 	for _, text := range []string{"", "null", "~", "0x10", "- a: b", "\n\n\tx \n", " a\r\n", "caf\xe9\n", "\x1b\u2028\ufeff", strings.Repeat("long  ", 100)} {
 		want := exampleState()

@@ -29,9 +29,13 @@ type Site struct {
 	vhost.Site
 	UID    int
 	KeySet string
+	// Passwords holds those that --auth asks for, by user. Clones share it, so it is replaced and never changed.
+	Passwords map[string]Login
+	// Denied holds the folders that .htaccess files closed when the site was last looked at.
+	Denied []string
 }
 
-// Login is the secret of one FTP login.
+// Login is the secret of one login.
 type Login struct {
 	Password string `yaml:"password"`
 	Hash     string `yaml:"hash"`

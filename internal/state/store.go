@@ -81,8 +81,8 @@ func (s Store) IsLive(g *Generation) bool {
 }
 
 // Write makes the generation that follows live, which may be nil, and flushes
-// it to the disk. The Caddy group may read Caddy's part.
-func (s Store) Write(live *Generation, state State, plan Plan, caddyGroup int) (_ *Generation, err error) {
+// it to the disk. The web servers' groups, found by name, may read their parts.
+func (s Store) Write(live *Generation, state State, plan Plan, groups map[string]int) (_ *Generation, err error) {
 	g := &Generation{State: state, Manifest: map[string]Entry{}, number: 1}
 	if live != nil {
 		g.number = live.number + 1
@@ -102,7 +102,9 @@ func (s Store) Write(live *Generation, state State, plan Plan, caddyGroup int) (
 		files.Dir(filepath.Join(g.Dir, "nginx"), 0o700, files.SameGroup),
 		files.Dir(filepath.Join(g.Dir, "php"), 0o700, files.SameGroup),
 		files.Dir(filepath.Join(g.Dir, "ftp"), 0o700, files.SameGroup),
-		files.Dir(filepath.Join(g.Dir, "caddy"), 0o750, caddyGroup))
+		files.Dir(filepath.Join(g.Dir, "caddy"), 0o750, groups["caddy"]),
+		files.Dir(filepath.Join(g.Dir, "jobs"), 0o700, files.SameGroup),
+		files.Dir(filepath.Join(g.Dir, "web"), 0o750, groups["www-data"]))
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +130,7 @@ func (s Store) Write(live *Generation, state State, plan Plan, caddyGroup int) (
 }
 
 func modeOf(file vhost.File) fs.FileMode {
-	if file.Secret && file.Source == "" {
+	if file.Secret && file.Source == "" && !file.Gated {
 		return 0o600
 	}
 	return 0o644

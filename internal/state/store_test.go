@@ -27,7 +27,7 @@ func advance(t *testing.T, store Store, contents map[string]string) (changes str
 	for _, change := range plan.Changes {
 		changes += fmt.Sprintf("%s %s drifted=%t; ", change.Verb, change.Path, change.Drifted)
 	}
-	generation, err := store.Write(live, exampleState(), plan, files.SameGroup)
+	generation, err := store.Write(live, exampleState(), plan, map[string]int{"caddy": files.SameGroup, "www-data": files.SameGroup})
 	check(t, err)
 	check(t, store.Switch(generation))
 	check(t, store.Prune(generation))

@@ -39,6 +39,18 @@ func Candidates(ctx context.Context, names ...string) (map[string]Package, error
 	return parse(out), err
 }
 
+// Offered returns the names of the packages that apt can install and that match a regular expression.
+func Offered(ctx context.Context, pattern string) ([]string, error) {
+	out, err := command.Run(ctx, "apt-cache", slices.Concat(noCache, []string{"search", "--names-only", pattern})...)
+	var names []string
+	for line := range strings.Lines(out) {
+		if name, _, described := strings.Cut(line, " - "); described {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
 func parse(records string) map[string]Package {
 	packages := map[string]Package{}
 	for record := range strings.SplitSeq(records, "\n\n") {

@@ -62,21 +62,30 @@ func find(name string) string {
 	return ""
 }
 
-// Run runs the program and returns its standard output and error together.
-func (c Cmd) Run(ctx context.Context) (string, error) {
+func (c Cmd) prepare(ctx context.Context) (*exec.Cmd, error) {
 	program := find(c.Name)
 	if program == "" {
-		return "", &Error{Name: c.Name, cause: exec.ErrNotFound}
+		return nil, &Error{Name: c.Name, cause: exec.ErrNotFound}
 	}
 	cmd := exec.CommandContext(ctx, program, c.Args...)
 	cmd.Env = append([]string{"PATH=" + searchPath, "LC_ALL=C.UTF-8", "HOME=/root"}, c.Env...)
 	cmd.Dir = "/"
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: c.As}
+	cmd.WaitDelay = 5 * time.Second // for a daemon that inherited the pipe
+	return cmd, nil
+}
+
+// Run runs the program and returns its standard output and error together.
+func (c Cmd) Run(ctx context.Context) (string, error) {
+	cmd, err := c.prepare(ctx)
+	if err != nil {
+		return "", err
+	}
 	// A session of its own keeps Ctrl-C and a closed terminal away from dpkg and useradd.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: c.As}
+	cmd.SysProcAttr.Setsid = true
 	cmd.Stdin = strings.NewReader(c.Stdin)
 	out := &lineWriter{onLine: c.OnLine, onOutput: c.OnOutput}
 	cmd.Stdout, cmd.Stderr = out, out
-	cmd.WaitDelay = 5 * time.Second // for a daemon that inherited the pipe
 	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)

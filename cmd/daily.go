@@ -1,0 +1,111 @@
+package cmd
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/pagecache"
+	"lempctl/internal/provision"
+	"lempctl/internal/sites"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+func dailyCommands() []command {
+	return []command{execCommand(), {
+		name: "maintenance", summary: "Answer a site's visitors with a 503 page",
+		examples: []string{"maintenance on example.com --allow 203.0.113.7", "maintenance off example.com"},
+		sub: []command{{
+			name: "status", args: "[DOMAIN]", summary: "List the sites that are in maintenance",
+			examples: []string{"maintenance status"}, run: runMaintenanceStatus,
+		}, {
+			name: "on", args: "DOMAIN", summary: "Begin maintenance",
+			about:    "Your own page goes in " + vhost.MaintenancePage.Path("DOMAIN") + ".",
+			examples: []string{"maintenance on example.com", "maintenance on example.com --allow 203.0.113.7"},
+			flags:    []cli.Flag{listFlag("allow", "CIDR", "who still sees the site; kept for the next time")},
+			changes:  true, run: func(c *call) (output, error) { return runMaintenance(c, true) },
+		}, {
+			name: "off", args: "DOMAIN", summary: "End maintenance",
+			examples: []string{"maintenance off example.com"},
+			changes:  true, run: func(c *call) (output, error) { return runMaintenance(c, false) },
+		}},
+	}, {
+		name: "cache", summary: "Manage nginx's page cache", examples: []string{"cache purge example.com"},
+		sub: []command{{
+			name: "purge", args: "DOMAIN", summary: "Empty a site's page cache",
+			examples: []string{"cache purge example.com"}, changes: true, run: runPurge,
+		}},
+	}, {
+		name: "autoprotect", args: "[DOMAIN]", summary: "Deny the folders that a .htaccess closes",
+		about:    "A timer runs this every quarter of an hour, and reload does it too.",
+		examples: []string{"autoprotect", "autoprotect example.com"}, changes: true, run: runAutoprotect,
+	}}
+}
+
+func runMaintenanceStatus(c *call) (output, error) {
+	return c.readSites(func(_ *provision.Session, all []state.Site) (output, error) {
+		domains, rows := []vhost.Domain{}, []string{}
+		for _, site := range all {
+			if site.Maintenance {
+				domains, rows = append(domains, site.Domain), append(rows, fmt.Sprintf("%s\t%s", site.Domain, spaced(site.MaintenanceAllow)))
+			}
+		}
+		return output{json: map[string]any{"maintenance": domains}, text: listing("IN MAINTENANCE\tSTILL OPEN TO", rows, "Maintenance is off.")}, nil
+	})
+}
+
+func runMaintenance(c *call, on bool) (output, error) {
+	typed, err := c.domain()
+	if err != nil {
+		return output{}, err
+	}
+	changes := vhost.Changes{Set: map[string][]string{"maintenance": {strconv.FormatBool(on)}}}
+	if c.IsSet("allow") {
+		changes.Set["maintenance-allow"] = c.StringSlice("allow")
+	}
+	return c.change(func(s *provision.Session) (output, error) {
+		domain, err := sites.Edit(c.ctx, s, sites.Request{Domain: typed, Changes: changes})
+		done := fmt.Sprintf("%s is open again.", domain)
+		if err == nil && on {
+			done = fmt.Sprintf("%s is in maintenance.", domain)
+			if admitted := s.Desired.Site(domain).MaintenanceAllow; len(admitted) > 0 {
+				done += " It is still open to " + spaced(admitted) + "."
+			}
+		}
+		return c.domainOutput(domain, done, "That is so already; nothing changed."), err
+	})
+}
+
+func runPurge(c *call) (output, error) {
+	return c.readSite(func(s *provision.Session, site state.Site) (output, error) {
+		if !site.Cache {
+			return output{}, fault.Input("%s has no page cache", site.Domain).Hint("turn it on with: lempctl editsite %s --cache", site.Domain)
+		}
+		s.Did("empty " + site.Domain.CacheDir())
+		var pages int
+		var err error
+		if c.logged = !c.dryRun(); c.logged {
+			pages, err = pagecache.Purge(site.Domain)
+		}
+		return c.domainOutput(site.Domain, fmt.Sprintf("The page cache of %s is empty; it held %d.", site.Domain, pages), ""), err
+	})
+}
+
+func runAutoprotect(c *call) (output, error) {
+	const done, unchanged = "The denied folders are brought up to date; lempctl info lists them.", "The denied folders are up to date; nothing changed."
+	var outdated []vhost.Domain
+	out, err := c.readSites(func(s *provision.Session, all []state.Site) (_ output, err error) {
+		outdated, err = sites.Outdated(c.ctx, s, all)
+		return c.changeOutput(done, unchanged), err
+	})
+	if err != nil || len(outdated) == 0 {
+		return out, err
+	}
+	return c.change(func(s *provision.Session) (output, error) {
+		err := sites.Protect(c.ctx, s, outdated)
+		return c.changeOutput(done, unchanged), err
+	})
+}

@@ -1,0 +1,112 @@
+package cmd
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/database"
+	"lempctl/internal/fault"
+	hostcommand "lempctl/internal/host/command"
+	"lempctl/internal/provision"
+	"lempctl/internal/sites"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+func execCommand() command {
+	return command{
+		name: "exec", args: "DOMAIN [COMMAND...]", summary: "Run a command as a site, in its sandbox",
+		about:    "It starts in the site's public folder; with no command, a shell does. Put -- before a command that has flags. The exit code is the command's.",
+		examples: []string{"exec example.com -- composer install --no-dev", "exec example.com -- php artisan migrate", "exec example.com"},
+		run: attached(func(c *call, s *provision.Session, site vhost.Site, streams hostcommand.Streams, words []string) (int, error) {
+			if len(words) == 0 {
+				words = []string{"bash"}
+			}
+			return sites.Exec(c.ctx, s, site, streams, words)
+		}),
+	}
+}
+
+func dbCommand() command {
+	return command{
+		name: "db", summary: "Work with a site's database",
+		examples: []string{"db shell example.com", "db dump example.com --output example.sql"},
+		sub: []command{{
+			name: "shell", args: "DOMAIN [ARGUMENT...]", summary: "Open MariaDB's client with the site's rights",
+			about:    "What follows -- goes to the client.",
+			examples: []string{"db shell example.com", "db shell example.com -- -e 'SHOW TABLES'"},
+			run: attached(func(c *call, s *provision.Session, site vhost.Site, streams hostcommand.Streams, args []string) (int, error) {
+				return sites.DatabaseShell(c.ctx, s, site, streams, args)
+			}),
+		}, {
+			name: "dump", args: "DOMAIN", summary: "Write a consistent dump to standard output or a file",
+			examples: []string{"db dump example.com | gzip >example.sql.gz", "db dump example.com --output example.sql"},
+			flags:    []cli.Flag{valueFlag("output", "FILE", "write this file, which appears only when it is whole", "o")},
+			run:      runDump,
+		}},
+	}
+}
+
+// attached makes a command that hands its streams to a site's program and ends as that does.
+func attached(run func(*call, *provision.Session, vhost.Site, hostcommand.Streams, []string) (int, error)) func(*call) (output, error) {
+	return func(c *call) (output, error) {
+		return c.readSite(func(s *provision.Session, site state.Site) (output, error) {
+			streams := hostcommand.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
+			if c.json {
+				streams.Out = os.Stderr
+			}
+			code, err := run(c, s, site.Site, streams, c.Args().Tail())
+			return output{json: map[string]any{"domain": site.Domain, "exit_code": code}, exit: code}, err
+		})
+	}
+}
+
+func runDump(c *call) (output, error) {
+	typed, err := c.domain()
+	if err != nil {
+		return output{}, err
+	}
+	file := c.String("output")
+	if file == "-" {
+		file = ""
+	}
+	if file == "" && (c.json || isTerminal(os.Stdout)) {
+		return output{}, fault.Input("a dump goes neither to a terminal nor into JSON").Hint("add --output FILE, or redirect it")
+	}
+	return c.read(func(s *provision.Session) (output, error) {
+		domain, err := sites.FindDatabase(c.ctx, s, typed)
+		if err != nil {
+			return output{}, err
+		}
+		dump := func(to io.Writer) error { return database.Dump(c.ctx, domain, to) }
+		if file == "" {
+			return output{}, dump(os.Stdout)
+		}
+		c.report.Step("Dumping %s", domain.Database())
+		return output{
+			json: map[string]any{"domain": domain, "file": file},
+			text: fmt.Sprintf("The database of %s is in %s.\n", domain, file),
+		}, writeWhole(file, dump)
+	})
+}
+
+// writeWhole replaces a file with one that only its owner can read, or leaves it as it was.
+func writeWhole(path string, write func(io.Writer) error) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fault.Input("%s is not a regular file", path).Hint("give a file's path, or redirect the output")
+	}
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return fault.Input("cannot write %s: %w", path, err).Hint("check the path")
+	}
+	defer func() { _ = pending.Cleanup() }()
+	if err := write(pending.File); err != nil {
+		return err
+	}
+	return pending.CloseAtomicallyReplace()
+}

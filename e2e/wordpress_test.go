@@ -1,0 +1,173 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"image"
+	"image/png"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+)
+
+// editor is someone logged in to WordPress at one endpoint.
+type editor struct {
+	*server
+	client        *http.Client
+	origin, nonce string
+}
+
+func (s *server) logIn(e endpoint, domain string) editor {
+	s.Helper()
+	jar, err := cookiejar.New(nil)
+	s.check(err)
+	ed := editor{server: s, origin: e.scheme + "://" + e.authority(domain)}
+	ed.client = &http.Client{Transport: s.transport(e, request{}), Jar: jar, Timeout: 2 * time.Minute, CheckRedirect: func(next *http.Request, _ []*http.Request) error {
+		if !strings.HasPrefix(next.URL.String(), ed.origin+"/") {
+			return fmt.Errorf("led away from %s", ed.origin)
+		}
+		return nil
+	}}
+	login := s.json("credentials", domain).WordPress
+	ed.send(http.MethodGet, "/wp-admin/", "", nil)
+	form := url.Values{"log": {login.User}, "pwd": {login.Password}, "testcookie": {"1"}, "redirect_to": {ed.origin + "/wp-admin/profile.php"}}
+	s.contains(ed.send(http.MethodPost, "/wp-login.php", "application/x-www-form-urlencoded", []byte(form.Encode())), "Howdy")
+	ed.nonce = ed.send(http.MethodGet, "/wp-admin/admin-ajax.php?action=rest-nonce", "", nil)
+	return ed
+}
+
+func (ed editor) send(method, path, kind string, body []byte) string {
+	ed.Helper()
+	out, err := http.NewRequest(method, ed.origin+path, bytes.NewReader(body))
+	ed.check(err)
+	out.Header = http.Header{"Content-Type": {kind}, "X-Wp-Nonce": {ed.nonce}, "Content-Disposition": {"attachment; filename=picture.png"}}
+	in, err := ed.client.Do(out)
+	ed.check(err)
+	defer in.Body.Close()
+	text, err := io.ReadAll(in.Body)
+	ed.check(err)
+	if in.StatusCode/100 != 2 {
+		ed.Fatalf("%s %s%s: %d %.500s", method, ed.origin, path, in.StatusCode, text)
+	}
+	return string(text)
+}
+
+type wordPressItem struct {
+	ID           int
+	Link, Status string
+	Source       string `json:"source_url"`
+}
+
+func (ed editor) create(path, kind string, body []byte) (item wordPressItem) {
+	ed.Helper()
+	ed.check(json.Unmarshal([]byte(ed.send(http.MethodPost, "/wp-json/wp/v2/"+path, kind, body)), &item))
+	return item
+}
+
+func (ed editor) post(path string, fields map[string]string) wordPressItem {
+	ed.Helper()
+	body, err := json.Marshal(fields)
+	ed.check(err)
+	return ed.create(path, "application/json", body)
+}
+
+func TestWordPressAndLaravel(t *testing.T) {
+	onInstalled(t, func(s *server) {
+		const blog = "blog.example"
+		s.aptInstall("wordpress", "wordpress-theme-twentytwentythree", "php-laravel-framework")
+		laravelsJobRan := s.deployLaravel()
+		add := words("addsite " + blog + " --type wordpress --admin-email me@blog.example --source /usr/share/wordpress")
+		s.untouched(func() {
+			s.refuses(2, add[:4], "--admin-email")
+			s.refuses(2, append(add[:6:6], "--source", "/usr/share/php"), "WordPress is not in it")
+			s.contains(s.lempctl(append(add, "--dry-run")...).stdout, "install WordPress", "create the database")
+		})
+		// It is killed once the tables are being made, and the installer's own process with it.
+		s.sh(`lempctl "$@" 2>/dev/null & until compgen -G '/var/lib/mysql/web_blog*/wp_options.ibd'; do sleep 0.02; done
+			kill -KILL $!; systemctl kill -s KILL 'lempctl-*-install.service' || true`, add...)
+		s.servesNothing(blog, everyEndpoint...)
+		equal(s, "warnings", strings.Join(s.json(add...).Warnings, "\n"), "")
+		equal(s, "a second run", s.json(add...).Changed, false)
+		due := time.Now().Add(65 * time.Second) // WordPress publishes at once what is due within a minute
+		equal(s, "a post for later", s.logIn(nginxHTTPS, blog).post("posts", map[string]string{
+			"title": "Later", "status": "future", "date_gmt": due.UTC().Format("2006-01-02T15:04:05"),
+		}).Status, "future")
+
+		var picture bytes.Buffer
+		s.check(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 400, 300))))
+		for _, e := range everyEndpoint {
+			s.step("on "+e.String(), func(s *server) {
+				ed := s.logIn(e, blog)
+				upload := ed.create("media", "image/png", picture.Bytes())
+				equal(s, "the image", s.get(e, blog, strings.TrimPrefix(upload.Source, ed.origin)).body, picture.String())
+				post := ed.post("posts", map[string]string{"title": "On " + e.port, "status": "publish", "content": `<img src="` + upload.Source + `"> first words`})
+				path := "/on-" + e.port + "/"
+				equal(s, "the permalink", post.Link, ed.origin+path)
+				s.contains(s.get(e, blog, path).body, "first words", upload.Source)
+				s.get(nginxHTTPS, blog, path)
+				cached := s.get(nginxHTTPS, blog, path)
+				equal(s, "X-Cache", cached.Header.Get("X-Cache"), "HIT")
+				s.lacks(cached.body, blog+":", "Howdy")
+				ed.post(fmt.Sprint("posts/", post.ID), map[string]string{"content": "second words"})
+				s.contains(s.get(nginxHTTPS, blog, path).body, "second words")
+			})
+		}
+
+		s.step("guards", func(s *server) {
+			s.publish(blog, map[string]string{"wp-content/uploads/2026/a.php": "<?php echo 'RAN';"})
+			for _, path := range words("/wp-content/uploads/2026/a.php /wp-content/uploads/2026/a.php/x.png /wp-content//uploads/2026/a.%70hp") {
+				s.everywhere(request{host: blog, path: path}, 403)
+			}
+			s.lacks(s.fetch(nginxHTTP, request{host: blog, authority: blog + ":3000", path: "/wp-login.php"}).body, blog+":3000/wp-")
+			statuses := map[int]int{}
+			for range 20 {
+				statuses[s.fetch(nginxHTTP, request{method: "POST", host: blog, path: "/wp-login.php", from: "127.0.0.2"}).StatusCode]++
+			}
+			if statuses[200] < 10 || statuses[429] == 0 {
+				s.Errorf("twenty attempts to log in got %v", statuses)
+			}
+			equal(s, "from another address", s.fetch(nginxHTTP, request{method: "POST", host: blog, path: "/wp-login.php", from: "127.0.0.3"}).StatusCode, 200)
+		})
+
+		s.step("an installation is never overwritten", func(s *server) {
+			tree := func() string { return s.sh(`find "$1/public" -printf '%p %i %T@\n' | sort`, siteDir(blog)) }
+			before := tree()
+			s.lempctl("delsite", blog)
+			s.contains(s.lempctl(add[:4]...).stderr, "has a WordPress already")
+			s.sameLines(before, tree())
+			s.logIn(caddyHTTPS, blog)
+			s.write(siteDir("shop.example")+"/public/index.php", "theirs")
+			s.refuses(2, append([]string{"addsite", "shop.example"}, add[2:]...), "index.php of its own")
+		})
+
+		s.step("the download is checked", func(s *server) {
+			// The name leads to a site on this very server.
+			s.sh(`cat "$1" >>/etc/ssl/certs/ca-certificates.crt; echo 127.0.0.1 wordpress.org >>/etc/hosts
+				cd "$2/public"; tar -chf - -C /usr/share wordpress | gzip -1 >latest.tar.gz`,
+				s.json("addsite", "wordpress.org", "--type", "static", "--servers", "nginx").Certificate.File, siteDir("wordpress.org"))
+			fresh := words("addsite fresh.example --type wordpress --admin-email me@blog.example --servers caddy")
+			s.refuses(1, fresh, "cannot get the checksum")
+			s.publish("wordpress.org", map[string]string{"latest.tar.gz.sha1": strings.Repeat("0", 40)})
+			s.refuses(1, fresh, "does not have the checksum")
+			s.sh(`test ! -e "$2"; cd "$1/public"; sha1sum <latest.tar.gz | head -c 40 >latest.tar.gz.sha1`, siteDir("wordpress.org"), siteDir("fresh.example"))
+			s.lempctl(fresh...)
+			s.logIn(caddyHTTPS, "fresh.example")
+			equal(s, "different salts", s.sh(`cat /home/nginx/domains/*/public/wp-config.php | grep -E "_(KEY|SALT)'" | cut -d, -f2 | sort -u | wc -l`), "16")
+		})
+
+		s.step("Laravel", laravelsJobRan)
+
+		s.step("the timer publishes a post", func(s *server) {
+			s.contains(s.sh(`systemctl show -P TimersCalendar "${1%.service}.timer"`, s.json("info", blog).Jobs[0].Unit), "*:*:00")
+			time.Sleep(time.Until(due))
+			s.eventually("curl -sk --resolve " + blog + ":443:127.0.0.1 https://" + blog + "/ | grep -q /later/")
+		})
+	})
+}

@@ -1,0 +1,111 @@
+package control
+
+import (
+	"slices"
+	"strings"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/provision"
+	"lempctl/vhost"
+)
+
+// Service is one part of the stack, by the name that users give it.
+type Service string
+
+// The services.
+const (
+	Nginx   Service = "nginx"
+	Caddy   Service = "caddy"
+	PHP     Service = "php"
+	MariaDB Service = "mariadb"
+	FTP     Service = "ftp"
+	// These two are made of the sites' own units.
+	Jobs        Service = "jobs"
+	ObjectCache Service = "object-cache"
+)
+
+var (
+	everyService = []Service{Nginx, Caddy, PHP, Jobs, ObjectCache, MariaDB, FTP}
+	units        = map[Service]string{Nginx: vhost.NginxUnit, Caddy: vhost.CaddyUnit, PHP: vhost.PHPTarget, MariaDB: vhost.MariaDBUnit, FTP: vhost.FTPUnit, Jobs: vhost.JobsTarget}
+	otherNames   = map[string]Service{"php-fpm": PHP, "mysql": MariaDB, "pure-ftpd": FTP, "cron": Jobs, "workers": Jobs, "redis": ObjectCache, "memcached": ObjectCache}
+)
+
+// Selection is the services that a command is for.
+type Selection struct {
+	Services []Service
+	// Named is false where no service was named, and so all are meant.
+	Named bool
+	// Site, if set, narrows PHP, jobs and the object cache to that site's.
+	Site vhost.Domain
+}
+
+// Select reads the names of services. None means all, or with a site its PHP.
+func Select(names []string, site vhost.Domain) (Selection, error) {
+	var chosen []Service
+	for _, name := range names {
+		service := Service(strings.ToLower(name))
+		if other, ok := otherNames[string(service)]; ok {
+			service = other
+		}
+		if !slices.Contains(everyService, service) {
+			return Selection{}, fault.Input("there is no service %q", name).Hint("the services are nginx, caddy, php, mariadb, ftp, jobs and object-cache")
+		}
+		if site != "" && service != PHP && !service.isSiteUnits() {
+			return Selection{}, fault.Input("--site picks what is one site's own, and all sites share %s", service).Hint("leave out --site or %s", name)
+		}
+		chosen = append(chosen, service)
+	}
+	if site != "" && chosen == nil {
+		chosen = []Service{PHP}
+	}
+	return Selection{slices.DeleteFunc(slices.Clone(everyService), func(s Service) bool { return chosen != nil && !slices.Contains(chosen, s) }), chosen != nil, site}, nil
+}
+
+// phpSites returns the sites whose PHP is selected.
+func (sel Selection) phpSites(s *provision.Session) []vhost.Domain {
+	var domains []vhost.Domain
+	for _, site := range s.Desired.Sites {
+		if site.RunsPHP() && (sel.Site == "" || sel.Site == site.Domain) {
+			domains = append(domains, site.Domain)
+		}
+	}
+	return domains
+}
+
+// unitsOf returns the units that are active while a service runs.
+func (sel Selection) unitsOf(s *provision.Session, service Service) []string {
+	var all []string
+	switch {
+	case service.isSiteUnits():
+		for _, unit := range sel.siteUnits(s, service) {
+			all = append(all, unit.Name)
+		}
+		// Starting the target would start every site's, and an install by an earlier release has none.
+		if _, rendered := s.Live.Manifest["systemd/"+vhost.JobsTarget]; service == ObjectCache || sel.Site != "" || !rendered {
+			return all
+		}
+	case service == PHP:
+		for _, domain := range sel.phpSites(s) {
+			all = append(all, domain.PHPSocket())
+		}
+		if sel.Site != "" {
+			return all
+		}
+	}
+	return append(all, units[service])
+}
+
+func (s Service) isSiteUnits() bool { return s == Jobs || s == ObjectCache }
+
+// siteUnits returns the selected sites' jobs or object caches.
+func (sel Selection) siteUnits(s *provision.Session, service Service) []vhost.SiteUnit {
+	var all []vhost.SiteUnit
+	for _, site := range s.Desired.Sites {
+		for _, unit := range s.Desired.Server.UnitsOf(site.Site) {
+			if (sel.Site == "" || sel.Site == site.Domain) && (service == Jobs && unit.IsJob() || service == ObjectCache && unit.Kind == vhost.ObjectCacheUnit) {
+				all = append(all, unit)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,35 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+	"lempctl/vhost"
+)
+
+// Dump streams the site's database as it was at one moment. The dump names no database, so it loads into any.
+func Dump(ctx context.Context, site vhost.Domain, to io.Writer) error {
+	// A snapshot holds only tables that have transactions. With any other, writers wait instead.
+	others, err := query(ctx, `SELECT COUNT(*) FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE)
+		WHERE TRANSACTIONS <> 'YES' AND TABLE_SCHEMA = '`+site.Database()+`'`)
+	if err != nil {
+		return err
+	}
+	consistent := "--lock-tables"
+	if strings.TrimSpace(others) == "0" {
+		consistent = "--single-transaction"
+	}
+	var complaints strings.Builder
+	code, err := command.Cmd{Name: "mariadb-dump", Args: []string{
+		"--protocol=socket", consistent, "--quick", "--routines", "--events", "--triggers", "--hex-blob",
+		"--default-character-set=utf8mb4", "--max-allowed-packet=1G", site.Database(),
+	}}.Attach(ctx, command.Streams{Out: to, Err: &complaints})
+	if err := cmp.Or(context.Cause(ctx), err); err != nil || code == 0 {
+		return err
+	}
+	return fault.New("the dump is not complete: %s", cmp.Or(strings.TrimSpace(complaints.String()), "its reader went away")).Hint("mend that, then dump again")
+}

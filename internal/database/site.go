@@ -1,0 +1,69 @@
+package database
+
+import (
+	"context"
+	"crypto/sha1"
+	"fmt"
+	"strings"
+
+	"lempctl/vhost"
+)
+
+// Condition is what MariaDB has of one site's.
+type Condition struct {
+	Schema, Account, Granted, Locked bool
+}
+
+// Open reports whether the site can use its database.
+func (c Condition) Open() bool { return c.Schema && c.Account && c.Granted && !c.Locked }
+
+// Inspect returns the condition of every site's database, by its name.
+func Inspect(ctx context.Context) (map[string]Condition, error) {
+	out, err := query(ctx, `
+		SELECT 'schema', SCHEMA_NAME FROM information_schema.SCHEMATA;
+		SELECT 'account', User FROM mysql.global_priv WHERE Host = 'localhost';
+		SELECT 'locked', User FROM mysql.global_priv WHERE Host = 'localhost' AND JSON_EXTRACT(Priv, '$.account_locked') LIKE 'true';
+		SELECT 'granted', User FROM mysql.db WHERE Host = 'localhost' AND REPLACE(Db, CHAR(92), '') = User`)
+	all := map[string]Condition{}
+	for line := range strings.Lines(out) {
+		fact, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		c := all[name]
+		all[name] = Condition{c.Schema || fact == "schema", c.Account || fact == "account", c.Granted || fact == "granted", c.Locked || fact == "locked"}
+	}
+	return all, err
+}
+
+// A site's names have only letters, digits and underscores, so they need no escaping but in a grant.
+func account(site vhost.Domain) string { return "'" + site.Database() + "'@'localhost'" }
+func schema(site vhost.Domain) string  { return "`" + site.Database() + "`" }
+
+// Ensure creates what is missing of a site's database and its user, and unlocks that user.
+// One that exists keeps its password, which the site may have changed, unless reset is set.
+func Ensure(ctx context.Context, site vhost.Domain, password string, reset bool) error {
+	// As a hash, the password can be in no log and no error.
+	once := sha1.Sum([]byte(password))
+	identified := fmt.Sprintf("%s IDENTIFIED BY PASSWORD '*%X'", account(site), sha1.Sum(once[:]))
+	statements := []string{
+		"CREATE DATABASE IF NOT EXISTS " + schema(site) + " CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci",
+		"CREATE USER IF NOT EXISTS " + identified,
+		"GRANT ALL ON " + strings.ReplaceAll(schema(site), "_", `\_`) + ".* TO " + account(site),
+		"ALTER USER " + account(site) + " ACCOUNT UNLOCK",
+	}
+	if reset {
+		statements = append(statements, "ALTER USER "+identified)
+	}
+	_, err := query(ctx, strings.Join(statements, ";\n"))
+	return err
+}
+
+// Lock refuses the site's user and ends its connections. The data stays.
+func Lock(ctx context.Context, site vhost.Domain) error {
+	_, err := query(ctx, "ALTER USER IF EXISTS "+account(site)+" ACCOUNT LOCK; KILL USER '"+site.Database()+"'")
+	return err
+}
+
+// Drop deletes the site's database and its user.
+func Drop(ctx context.Context, site vhost.Domain) error {
+	_, err := query(ctx, "DROP USER IF EXISTS "+account(site)+"; KILL USER '"+site.Database()+"'; DROP DATABASE IF EXISTS "+schema(site))
+	return err
+}

@@ -1,0 +1,96 @@
+package provision
+
+import (
+	"context"
+	"errors"
+
+	"lempctl/internal/database"
+	"lempctl/internal/fault"
+	"lempctl/internal/ftp"
+	"lempctl/internal/state"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+func usesDatabase(site state.Site) bool { return site.DB && !site.Suspend }
+
+// NeedMariaDB fails unless MariaDB runs.
+func (s *Session) NeedMariaDB(ctx context.Context) error {
+	running, err := s.Systemd.State(ctx, vhost.MariaDBUnit)
+	if err == nil && running != services.Active {
+		return fault.New("this needs MariaDB, which is not running").Hint("run: lempctl start mariadb")
+	}
+	return err
+}
+
+// planDatabases finds the touched sites that cannot use their database yet.
+func (s *Session) planDatabases(ctx context.Context, c *change) error {
+	live := s.liveState().ByDomain()
+	var conditions map[string]database.Condition
+	for _, site := range s.Desired.Sites {
+		isNew := !usesDatabase(live[site.Domain])
+		if !usesDatabase(site) || !isNew && !c.due.touches(site.Domain) {
+			continue
+		}
+		if conditions == nil {
+			err := s.NeedMariaDB(ctx)
+			if err == nil {
+				conditions, err = database.Inspect(ctx)
+			}
+			if err != nil && isNew {
+				return err
+			} else if err != nil {
+				continue // a change that is not about the database goes ahead without it
+			}
+		}
+		passwords, err := state.System.Passwords(site.Domain)
+		if err != nil {
+			return err
+		}
+		switch has := conditions[site.Domain.Database()]; {
+		case has.Open() && passwords.Database != "":
+			continue
+		case has.Schema:
+			s.Did("open the database " + site.Domain.Database())
+		default:
+			s.Did("create the database " + site.Domain.Database())
+			if passwords.Database != "" && !isNew {
+				s.Report.Warn("the database of %s was gone, and the new one is empty", site.Domain)
+			}
+		}
+		c.databases = append(c.databases, site.Domain)
+	}
+	return nil
+}
+
+// openDatabase stores the password before MariaDB is told of it, so that a kill loses neither.
+func openDatabase(ctx context.Context, site vhost.Domain) error {
+	passwords, err := state.System.Passwords(site)
+	if err != nil {
+		return err
+	}
+	isNew := passwords.Database == ""
+	if isNew {
+		passwords.Database = ftp.NewPassword()
+		if err := state.System.SetPasswords(site, passwords); err != nil {
+			return err
+		}
+	}
+	return database.Ensure(ctx, site, passwords.Database, isNew)
+}
+
+// lockDatabases revokes the logins of the sites that have stopped using theirs.
+func (s *Session) lockDatabases(ctx context.Context, work due, sites map[vhost.Domain]state.Site) error {
+	var problems []error
+	for _, target := range work.targets(lockDatabase) {
+		domain := vhost.Domain(target)
+		switch {
+		case usesDatabase(sites[domain]):
+		case s.NeedMariaDB(ctx) != nil:
+			s.Report.Warn("MariaDB is not running, so the database login of %s is not locked", domain)
+		default:
+			problems = append(problems, database.Lock(ctx, domain))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,102 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/apt"
+	"lempctl/internal/host/files"
+	"lempctl/vhost"
+)
+
+// PHPPackages returns the packages of one version of PHP, or of the host's default for "".
+func PHPPackages(version string) (names []string) {
+	for _, part := range strings.Fields("fpm cli bcmath curl gd intl mbstring mysql soap sqlite3 xml zip") {
+		names = append(names, "php"+version+"-"+part)
+	}
+	return names
+}
+
+var objectCachePackages = map[vhost.ObjectCache]string{vhost.Redis: "redis-server", vhost.Memcached: "memcached"}
+
+// planPackages finds what the sites need and the host lacks, and counts it among the host's facts.
+func (s *Session) planPackages(ctx context.Context, c *change) error {
+	live := s.liveState().ByDomain()
+	var needed []string
+	for _, site := range s.Desired.Sites {
+		before := live[site.Domain]
+		if !s.CheckPackages && site.PHP == before.PHP && site.ObjectCache == before.ObjectCache && site.HasPHP() == before.HasPHP() {
+			continue
+		}
+		if site.PHP != "" && !slices.Contains(c.host.PHPVersions, site.PHP) {
+			if err := s.findPHP(ctx, c, site.Site, site.PHP != before.PHP); err != nil {
+				return err
+			}
+		}
+		// A name without a version follows the host's default across releases.
+		version := c.host.PHPFor(site.Site)
+		if version == c.host.PHPVersion {
+			version = ""
+		} else {
+			needed = append(needed, PHPPackages(version)...)
+		}
+		if site.ObjectCache != "" {
+			needed = append(needed, objectCachePackages[site.ObjectCache])
+		}
+		if site.ObjectCache != "" && site.HasPHP() {
+			needed = append(needed, "php"+version+"-"+string(site.ObjectCache))
+		}
+	}
+	if len(needed) == 0 {
+		return nil
+	}
+	slices.Sort(needed)
+	installed, err := apt.Installed(ctx, needed...)
+	c.packages = slices.DeleteFunc(slices.Compact(needed), func(name string) bool { return installed[name].Version != "" })
+	if len(c.packages) > 0 {
+		s.Did("install the packages " + strings.Join(c.packages, ", "))
+	}
+	return err
+}
+
+// findPHP looks for a version that is not installed. A site that has lost its own runs on the host's.
+func (s *Session) findPHP(ctx context.Context, c *change, site vhost.Site, newlyAsked bool) error {
+	names, err := apt.Offered(ctx, `^php[0-9.]+-fpm$`)
+	switch offered := phpVersions(names); {
+	case err != nil:
+		return err
+	case slices.Contains(offered, site.PHP):
+		c.host.PHPVersions = append(c.host.PHPVersions, site.PHP)
+	case newlyAsked:
+		return fault.Input("--php: this host's apt does not offer PHP %s; it offers %s", site.PHP, strings.Join(offered, ", ")).
+			Hint("choose one of those, or add a source that has it and run apt-get update")
+	default:
+		s.Report.Warn("PHP %s has left this host, so %s runs on %s", site.PHP, site.Domain, c.host.PHPVersion)
+	}
+	return nil
+}
+
+// The daemons that those packages bring would be open to every site, or run as the user who can read them all.
+const (
+	presetFile   = "/run/systemd/system-preset/00-lempctl.preset"
+	stockDaemons = "disable redis-server.service\ndisable memcached.service\ndisable php*-fpm.service\n"
+)
+
+// installPackages leaves alone a daemon that the admin has installed, since a preset holds for new ones only.
+func (s *Session) installPackages(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(presetFile), 0o755); err != nil {
+		return err
+	}
+	if err := files.Replace(presetFile, []byte(stockDaemons), 0o644); err != nil {
+		return err
+	}
+	return errors.Join(apt.Install(ctx, s.Report, names), files.Remove(presetFile))
+}

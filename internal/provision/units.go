@@ -1,0 +1,122 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"lempctl/internal/probe"
+	"lempctl/internal/state"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+// stopUnwanted runs before systemd forgets how the units are stopped, and before
+// their successors start, which may need the same port.
+func (s *Session) stopUnwanted(ctx context.Context, work due, live state.State) error {
+	wanted := map[string]bool{}
+	for _, site := range live.Sites {
+		for _, unit := range live.Server.UnitsOf(site.Site) {
+			wanted[unit.Name] = true
+		}
+	}
+	var problems []error
+	for _, name := range work.targets(vhost.SyncUnit) {
+		if !wanted[name] {
+			service := strings.TrimSuffix(name, path.Ext(name)) + ".service"
+			problems = append(problems, s.Systemd.Stop(ctx, name), s.Systemd.Stop(ctx, service))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// activateUnits starts and restarts the sites' jobs, or their other units.
+func (s *Session) activateUnits(ctx context.Context, work due, live state.State, jobs bool) error {
+	target, err := s.Systemd.State(ctx, vhost.JobsTarget)
+	if err != nil {
+		return err
+	}
+	for _, site := range live.Sites {
+		for _, unit := range live.Server.UnitsOf(site.Site) {
+			changed := work.has(vhost.SyncUnit, unit.Name)
+			if unit.IsJob() != jobs || !changed && !s.StartAll {
+				continue
+			}
+			switch running, err := s.Systemd.State(ctx, unit.Name); {
+			case err != nil:
+				return err
+			case !changed && running != services.Inactive && running != services.Failed:
+			case jobs && target != services.Active:
+				if !s.StartAll && !work.has(vhost.EnableUnit, vhost.JobsTarget) {
+					s.Report.Warn("the sites' jobs are stopped; start them with: lempctl start jobs")
+				}
+			default:
+				if !changed {
+					s.Did("start " + unit.Name)
+				}
+				if err := s.restartUnit(ctx, site.Site, unit); err != nil && !jobs {
+					return err
+				} else if err != nil {
+					s.Report.Warn("%v", err) // the site can bring that about
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) restartUnit(ctx context.Context, site vhost.Site, unit vhost.SiteUnit) error {
+	if unit.Kind == vhost.BridgeUnit {
+		if err := s.Systemd.Stop(ctx, unit.Service()); err != nil {
+			return err
+		}
+	}
+	if err := s.Systemd.Restart(ctx, unit.Name); err != nil || unit.Kind != vhost.ObjectCacheUnit {
+		return err
+	}
+	return probe.Settle(func() error {
+		_, err := os.Lstat(site.ObjectCacheSocket())
+		return err
+	})
+}
+
+// workerGrace is how long a worker must last to count as started.
+const workerGrace = time.Second
+
+// verifyWorkers warns of those that have just been started and are gone again. It returns the sites with one that is not.
+func (s *Session) verifyWorkers(ctx context.Context, work due, live state.State) (map[vhost.Domain]bool, error) {
+	started, waited := map[vhost.Domain]bool{}, false
+	for _, site := range live.Sites {
+		workers := slices.DeleteFunc(live.Server.UnitsOf(site.Site), func(u vhost.SiteUnit) bool {
+			return u.Kind != vhost.WorkerUnit || !work.has(vhost.SyncUnit, u.Name)
+		})
+		for _, worker := range workers {
+			if !waited {
+				time.Sleep(workerGrace)
+				waited = true
+			}
+			switch running, err := s.Systemd.State(ctx, worker.Name); {
+			case err != nil:
+				return nil, err
+			case running == services.Active:
+				started[site.Domain] = true
+			case running != services.Inactive:
+				s.Report.Warn("a worker of %s ended at once, and is started again and again; see: journalctl -u %s", site.Domain, worker.Name)
+			}
+		}
+	}
+	return started, nil
+}
+
+// stopCommands ends whatever still runs as a site that is suspended or deleted, such as an admin's shell.
+func (s *Session) stopCommands(ctx context.Context, site vhost.Domain) error {
+	units, err := s.Systemd.Running(ctx, site.UnitPrefix()+"*")
+	for _, unit := range units {
+		err = errors.Join(err, s.Systemd.Stop(ctx, unit))
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+// Package sandbox runs a command as a site, confined as the site's PHP and jobs are.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+	"lempctl/internal/host/files"
+	"lempctl/vhost"
+)
+
+// Sandbox is one site's.
+type Sandbox struct {
+	Domain vhost.Domain
+	// Settings are those of vhost.Sandbox.
+	Settings []string
+	// Secrets are variables, as NAME=VALUE, that must be in no list of arguments.
+	Secrets []string
+	// Task, if set, names work of which only one may run. What a killed command left of it is stopped.
+	Task string
+}
+
+// systemd takes death by some signals for success, and has one code for the
+// others. This shell outlives the command, and gives the code that scripts expect.
+const reportExit = `trap : HUP INT QUIT TERM; "$@"; exit`
+
+// Run runs the command on the streams and returns its exit code. Cancelling stops the command.
+func (s Sandbox) Run(ctx context.Context, streams command.Streams, words ...string) (int, error) {
+	if !files.Exists("/run/dbus/system_bus_socket") {
+		return 0, fault.New("running a command as a site needs D-Bus, which is not running").Hint("run: apt-get install dbus && systemctl start dbus")
+	}
+	unit := s.Domain.UnitPrefix() + cmp.Or(s.Task, "exec-"+strings.ToLower(rand.Text()[:10])) + ".service"
+	stop := func() { _, _ = command.Run(context.WithoutCancel(ctx), "systemctl", "stop", unit) } // fails if there is none
+	if s.Task != "" {
+		stop()
+	}
+	args := []string{
+		"--quiet", "--wait", "--collect", "--service-type=exec", "--unit=" + unit,
+		"--description=A command of " + string(s.Domain), "--property=TimeoutStopSec=10",
+	}
+	for _, setting := range s.Settings {
+		args = append(args, "--property="+setting)
+	}
+	if len(s.Secrets) > 0 {
+		file := filepath.Join(vhost.RunDir, unit+".env")
+		if err := files.Replace(file, []byte(strings.Join(s.Secrets, "\n")+"\n"), 0o600); err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(file)
+		args = append(args, "--property=EnvironmentFile="+file)
+	}
+	mode := "--pty"
+	if !isTerminal(streams.In) || !isTerminal(streams.Out) || !isTerminal(streams.Err) {
+		var err error
+		if streams, err = withoutTerminal(streams); err != nil {
+			return 0, err
+		}
+		mode = "--pipe"
+	}
+	args = append(args, mode, "--", "/bin/sh", "-c")
+	for _, word := range append([]string{reportExit, "lempctl exec"}, words...) {
+		args = append(args, strings.ReplaceAll(word, "$", "$$")) // or systemd would expand it
+	}
+
+	// The command is systemd's child and not ours, so no signal reaches it but through its unit.
+	finished := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		for {
+			select {
+			case <-finished:
+				return
+			case <-time.After(100 * time.Millisecond):
+				stop()
+			}
+		}
+	})
+	run := command.Cmd{Name: "systemd-run", Args: args, Env: []string{"TERM=" + cmp.Or(os.Getenv("TERM"), "dumb")}}
+	code, err := run.Attach(context.WithoutCancel(ctx), streams)
+	close(finished)
+	if code > 128 || ctx.Err() != nil { // systemd-run itself may be what was killed
+		stop()
+	}
+	return code, err
+}
+
+// Output runs a command that must succeed, and returns the end of what it printed.
+func (s Sandbox) Output(ctx context.Context, input io.Reader, words ...string) (string, error) {
+	out := &tail{}
+	code, err := s.Run(ctx, command.Streams{In: input, Out: out, Err: out}, words...)
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		return "", err
+	}
+	if code != 0 {
+		lines := strings.Split(strings.TrimSpace(string(*out)), "\n")
+		return "", fmt.Errorf("%s: exit status %d: %s", words[0], code, strings.Join(lines[max(len(lines)-10, 0):], "\n"))
+	}
+	return string(*out), nil
+}
+
+// tail keeps the end of a text whose length the site decides.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(len(*t)-64<<10, 0):]
+	return len(p), nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// withoutTerminal puts pipes before root's terminal, which a site's code could keep and read from later.
+func withoutTerminal(streams command.Streams) (command.Streams, error) {
+	for _, out := range []*io.Writer{&streams.Out, &streams.Err} {
+		if isTerminal(*out) {
+			*out = io.MultiWriter(*out)
+		}
+	}
+	if !isTerminal(streams.In) {
+		return streams, nil
+	}
+	// Nothing waits for this copy, which ends only when the user types.
+	from, to, err := os.Pipe()
+	go func(terminal io.Reader) {
+		_, _ = io.Copy(to, terminal)
+		_ = to.Close()
+	}(streams.In)
+	streams.In = from
+	return streams, err
+}

@@ -1,0 +1,4 @@
+version: 1
+database: first
+wordpress-user: admin
+wordpress-password: second

@@ -1,0 +1,208 @@
+package vhost
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"lempctl/internal/fault"
+)
+
+// ObjectCache names the server that keeps a site's objects in memory.
+type ObjectCache string
+
+// The object caches.
+const (
+	Redis     ObjectCache = "redis"
+	Memcached ObjectCache = "memcached"
+)
+
+// DefaultObjectCacheMemory is what an object cache holds unless the site says otherwise.
+const DefaultObjectCacheMemory = 64 * MB
+
+const maxPHPWorkers = 4096
+
+var applicationSettings = []Setting[Site]{
+	single(Setting[Site]{
+		Key: "admin-email", Placeholder: "ADDRESS",
+		Help: "the address of a new WordPress's administrator",
+	}, func(s *Site) *string { return &s.AdminEmail }, parseEmail),
+	optional(Setting[Site]{
+		Key: "source", Placeholder: "FROM", Default: "the latest release",
+		Help: "the folder, archive or URL that a new WordPress is installed from",
+	}, func(s *Site) *string { return &s.Source }, parseSource),
+	optional(Setting[Site]{
+		Key: "upstream", Placeholder: "URL|SOCKET",
+		Help: "where a proxy site's application listens",
+	}, func(s *Site) *Upstream { return &s.Upstream }, parseUpstream),
+	optional(Setting[Site]{
+		Key: "to", Placeholder: "URL",
+		Help: "where a redirect site leads; path and query are kept",
+	}, func(s *Site) *string { return &s.To }, parseRedirect),
+	toggle(Setting[Site]{
+		Key: "db", Default: "yes for WordPress", defaultOf: yesForWordPress,
+		Help: "create a database, and a user for it alone",
+	}, func(s *Site) *bool { return &s.DB }),
+	optional(Setting[Site]{
+		Key: "php", Placeholder: "VERSION", Default: "the host's",
+		Help: "a version of PHP that apt offers",
+	}, func(s *Site) *string { return &s.PHP }, parsePHPVersion),
+	optional(Setting[Site]{
+		Key: "php-memory", Placeholder: "SIZE", Default: "sized from the host",
+		Help: "PHP's memory_limit",
+	}, func(s *Site) *Size { return &s.PHPMemory }, sizeFrom(16*MB)),
+	optional(Setting[Site]{
+		Key: "php-workers", Placeholder: "NUMBER", Default: "sized from the host",
+		Help: "the most requests that PHP runs at once",
+	}, func(s *Site) *int { return &s.PHPWorkers }, parsePHPWorkers),
+	// A command may have commas, so only a line's end separates.
+	listSplitAt("\n", Setting[Site]{
+		Key: "cron", Placeholder: "LINE",
+		Help: `a line of a crontab, such as "*/5 * * * * php task.php"; repeat the flag for more`,
+	}, func(s *Site) *[]string { return &s.Cron }, parseCronLine),
+	listSplitAt("\n", Setting[Site]{
+		Key: "worker", Placeholder: "COMMAND",
+		Help: "a command that is kept running; repeat the flag for more",
+	}, func(s *Site) *[]string { return &s.Workers }, parseCommand),
+	toggle(Setting[Site]{
+		Key: "cache", Default: "yes for WordPress", defaultOf: yesForWordPress,
+		Help: "have nginx cache the pages of anonymous visitors",
+	}, func(s *Site) *bool { return &s.Cache }),
+	single(Setting[Site]{
+		Key: "object-cache", Placeholder: "SERVER",
+		Help: "redis or memcached, for this site alone",
+	}, func(s *Site) *ObjectCache { return &s.ObjectCache }, oneOf([]ObjectCache{Redis, Memcached},
+		map[string]ObjectCache{"": "", "none": "", "no": "", "off": "", "false": ""})),
+	optional(Setting[Site]{
+		Key: "object-cache-memory", Placeholder: "SIZE", Default: DefaultObjectCacheMemory.String(),
+		Help: "the most that the object cache holds",
+	}, func(s *Site) *Size { return &s.ObjectCacheMemory }, sizeFrom(4*MB)),
+}
+
+func yesForWordPress(s Site) string { return strconv.FormatBool(s.Type == TypeWordPress) }
+
+// ObjectCacheLimit returns the most that the site's object cache holds.
+func (s Site) ObjectCacheLimit() Size { return cmp.Or(s.ObjectCacheMemory, DefaultObjectCacheMemory) }
+
+// followType moves what was not asked for from the earlier type's defaults to the new
+// one's, and drops what only the earlier type had a use for. A database is never taken away.
+func (s *Site) followType(before Site, changes Changes) error {
+	follows := map[string]bool{
+		"admin-email": s.Type != TypeWordPress, "source": s.Type != TypeWordPress,
+		"upstream": s.Type != TypeProxy, "to": s.Type != TypeRedirect,
+		"db": !s.DB, "cache": !s.HasPHP(),
+	}
+	var problems []error
+	for _, setting := range siteSettings {
+		if _, given := changes.Set[setting.Key]; given {
+			continue
+		}
+		always, dependsOnType := follows[setting.Key]
+		wasDefault := setting.defaultOf != nil && setting.format(before)[0] == setting.defaultOf(before)
+		if always || wasDefault && (setting.Key == "docroot" || dependsOnType && setting.Key != "db") {
+			problems = append(problems, setting.reset(s))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (s Site) checkApplication() error {
+	var problems []error
+	for _, own := range []struct {
+		key           string
+		of            SiteType
+		given, needed bool
+	}{
+		{"admin-email", TypeWordPress, s.AdminEmail != "", false}, {"source", TypeWordPress, s.Source != "", false},
+		{"upstream", TypeProxy, s.Upstream != "", true}, {"to", TypeRedirect, s.To != "", true},
+	} {
+		if own.given && s.Type != own.of {
+			problems = append(problems, fault.Input("--%s is for a %s site, and this one is %s", own.key, own.of, s.Type).Hint("add --type %s", own.of))
+		}
+		if own.needed && !own.given && s.Type == own.of {
+			problems = append(problems, fault.Input("a %s site needs --%s", own.of, own.key).Hint("add --%s URL", own.key))
+		}
+	}
+	if s.Type == TypeWordPress && !s.DB {
+		problems = append(problems, fault.Input("WordPress needs a database, and --db is off").Hint("leave --db on, or use --type php"))
+	}
+	if s.Cache && !s.HasPHP() {
+		problems = append(problems, fault.Input("--cache keeps PHP's pages, and a %s site has none", s.Type).Hint("leave it out"))
+	}
+	if to, err := url.Parse(s.To); err == nil && to.Port() == "" && s.On(Nginx) && s.answersTo(Domain(to.Hostname())) {
+		problems = append(problems, fault.Input("--to leads to %s, which is one of this site's own names", to.Hostname()).
+			Hint("lead it to another site, or drop that name with --no-www or --alias"))
+	}
+	return errors.Join(problems...)
+}
+
+func (s Site) answersTo(name Domain) bool { return slices.Contains(s.Names(), name) }
+
+func parsePHPVersion(text string) (string, error) {
+	version := strings.TrimSpace(strings.TrimPrefix(strings.ToLower(text), "php"))
+	if version == "default" {
+		return "", nil
+	}
+	if !phpVersion.MatchString(version) {
+		return "", fault.Input("%q is not a version of PHP", text).Hint("write it like 8.4")
+	}
+	return version, nil
+}
+
+func parsePHPWorkers(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > maxPHPWorkers {
+		return 0, fault.Input("%q is not a number from 1 to %d", text, maxPHPWorkers).Hint("write it like 8")
+	}
+	return n, nil
+}
+
+func sizeFrom(least Size) func(string) (Size, error) {
+	return func(text string) (Size, error) {
+		size, err := parseSize(text)
+		if err == nil && size < least {
+			return 0, fault.Input("%s is too little to work with", size).Hint("give %s or more", least)
+		}
+		return size, err
+	}
+}
+
+// IsURL reports whether a site's source is to be downloaded.
+func IsURL(source string) bool { return webScheme.MatchString(source) }
+
+// parseSource checks a text that reaches no rendered file.
+func parseSource(text string) (string, error) {
+	if IsURL(text) {
+		if address, err := url.Parse(text); err != nil || address.Host == "" || address.User != nil {
+			return "", fault.Input("it is not a URL without a login").Hint("download the archive, and give its path")
+		}
+		return text, nil
+	}
+	if !path.IsAbs(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fault.Input("%q is neither a URL nor an absolute path", text).Hint("write it like /root/wordpress.tar.gz")
+	}
+	return path.Clean(text), nil
+}
+
+// urlPath needs no quoting in nginx's or Caddy's files.
+var urlPath = regexp.MustCompile(`^(/([A-Za-z0-9_.~@+=-]|%[0-9A-Fa-f]{2})+)*$`)
+
+func parseRedirect(text string) (string, error) {
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	origin, prefix, err := parseWebURL(text)
+	if err != nil {
+		return "", err
+	}
+	if len(prefix) > 1000 || !urlPath.MatchString(prefix) || strings.Contains(prefix+"/", "/../") {
+		return "", fault.Input("the path of %q is too long or has special characters", text).Hint("percent-encode them")
+	}
+	return origin.String() + prefix, nil
+}
