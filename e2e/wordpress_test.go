@@ -60,9 +60,9 @@ func (ed editor) send(method, path, kind string, body []byte) string {
 }
 
 type wordPressItem struct {
-	ID           int
-	Link, Status string
-	Source       string `json:"source_url"`
+	ID     int
+	Link   string
+	Source string `json:"source_url"`
 }
 
 func (ed editor) create(path, kind string, body []byte) (item wordPressItem) {
@@ -95,10 +95,13 @@ func TestWordPressAndLaravel(t *testing.T) {
 		s.servesNothing(blog, everyEndpoint...)
 		equal(s, "warnings", strings.Join(s.json(add...).Warnings, "\n"), "")
 		equal(s, "a second run", s.json(add...).Changed, false)
-		due := time.Now().Add(65 * time.Second) // WordPress publishes at once what is due within a minute
-		equal(s, "a post for later", s.logIn(nginxHTTPS, blog).post("posts", map[string]string{
-			"title": "Later", "status": "future", "date_gmt": due.UTC().Format("2006-01-02T15:04:05"),
-		}).Status, "future")
+		// WordPress publishes at once what is due within a minute, so the date is brought forward afterwards.
+		equal(s, "a post for later", s.lempctl("exec", blog, "--", "php", "-r", `require 'wp-load.php';
+			$id = wp_insert_post(['post_title' => 'Later', 'post_status' => 'future', 'post_date' => '2099-01-01']);
+			$wpdb->update($wpdb->posts, array_fill_keys(['post_date', 'post_date_gmt'], gmdate('Y-m-d H:i:s', time() + 2)), ['ID' => $id]);
+			clean_post_cache($id);
+			_future_post_hook(0, get_post($id));
+			echo get_post_status($id);`).stdout, "future")
 
 		var picture bytes.Buffer
 		s.check(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 400, 300))))
@@ -166,7 +169,6 @@ func TestWordPressAndLaravel(t *testing.T) {
 
 		s.step("the timer publishes a post", func(s *server) {
 			s.contains(s.sh(`systemctl show -P TimersCalendar "${1%.service}.timer"`, s.json("info", blog).Jobs[0].Unit), "*:*:00")
-			time.Sleep(time.Until(due))
 			s.eventually("curl -sk --resolve " + blog + ":443:127.0.0.1 https://" + blog + "/ | grep -q /later/")
 		})
 	})

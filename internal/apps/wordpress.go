@@ -134,7 +134,7 @@ func (w WordPress) Install(ctx context.Context, report *progress.Reporter) (logi
 	if w.Release != nil {
 		run(w.Release, "tar", "--extract", "--touch", "--directory", staged)
 	}
-	out := run(bytes.NewReader(script), "php", "-d", "memory_limit=256M")
+	out := run(bytes.NewReader(script), "php", "-d", "memory_limit=256M", "-d", "error_log=")
 	if err == nil && !strings.Contains(out, "\nlempctl: installed\n") {
 		err = errors.New("it ended early: " + strings.TrimSpace(out[max(len(out)-500, 0):]))
 	}
@@ -165,6 +165,7 @@ func (w WordPress) script(staged string) ([]byte, error) {
 	values, err := json.Marshal(map[string]string{
 		"Stage": staged, "Code": code, "Root": root, "Config": string(config), "Placeholder": string(placeholder),
 		"URL": HomeURL(w.Server, w.Site), "Title": w.Site.Domain.Unicode(),
+		"Database": w.Site.Domain.Database(), "DatabasePassword": w.DatabasePassword,
 		"User": w.AdminUser, "Password": w.AdminPassword, "Email": w.Site.AdminEmail,
 	})
 	if err := errors.Join(configErr, placeholderErr, err); err != nil {
