@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"github.com/xrash/smetrics"
 
 	"lempctl/internal/fault"
 	"lempctl/vhost"
@@ -82,20 +81,7 @@ func findCommand(group command, word string) (command, error) {
 		names = append(names, c.name)
 	}
 	return command{}, fault.Input("there is no command %q", strings.TrimSpace(group.name+" "+word)).
-		Hint("%ssee: %s", didYouMean(word, "", names), strings.TrimSpace("lempctl help "+group.name))
-}
-
-func didYouMean(typed, prefix string, names []string) string {
-	best, bestScore := "", 0.8
-	for _, name := range names {
-		if score := smetrics.JaroWinkler(typed, name, 0.7, 4); score > bestScore {
-			best, bestScore = name, score
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return "did you mean " + prefix + best + "? "
+		Hint("%ssee: %s", fault.DidYouMean(word, "", names), strings.TrimSpace("lempctl help "+group.name))
 }
 
 // splitFlags returns each flag as --name=value, and the other arguments.
@@ -146,7 +132,7 @@ func readFlag(c command, known []cli.Flag, arg string, following []string) (flag
 	}
 	if flag == nil {
 		return nil, "", false, fault.Input("there is no flag %q here", strings.SplitN(arg, "=", 2)[0]).
-			Hint("%ssee: lempctl help", didYouMean(name, "--", names))
+			Hint("%ssee: lempctl help", fault.DidYouMean(name, "--", names))
 	}
 	if _, isSwitch := flag.(*cli.BoolFlag); !isSwitch {
 		if hasValue {

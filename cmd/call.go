@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -49,7 +50,10 @@ func (c *call) changeStack(do work) (output, error) {
 func (c *call) dryRun() bool { return c.Bool("dry-run") }
 
 func (c *call) options(dryRun bool) provision.Options {
-	return provision.Options{DryRun: dryRun, ShowSecrets: c.Bool("show-secrets"), Report: c.report, Result: &c.result, Releases: &c.releases}
+	return provision.Options{
+		DryRun: dryRun, ShowSecrets: c.Bool("show-secrets"), Report: c.report, Result: &c.result, Releases: &c.releases,
+		Command: progress.Printable(strings.Join(c.args, " ")),
+	}
 }
 
 func (c *call) session(open opener, dryRun bool, do work) (output, error) {

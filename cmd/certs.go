@@ -27,7 +27,7 @@ func certsCommand() command {
 			},
 			flags: slices.Concat([]cli.Flag{
 				domainFlag(), toggleFlag("staging", "use Let's Encrypt's staging CA; --no-staging goes live"),
-				toggleFlag("force", "order even if the site has a valid certificate for its names"), credentialsFlag(),
+				toggleFlag("force", "order even if the site has a valid certificate for its names"), fileFlag(credentialsFileFlag),
 			}, settingFlags(issueSettings), issuerFlags()),
 			changes: true, run: runCertsIssue,
 		}, {

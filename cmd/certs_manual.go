@@ -33,7 +33,7 @@ func (c *call) changeCertificate(typed vhost.Domain, do func(*provision.Session,
 func runCertsImport(c *call) (output, error) {
 	var bundle certs.Bundle
 	typed, err := c.domain()
-	problems := []error{err, c.withText("password-file", func(text string) error {
+	problems := []error{err, c.files("password-file").withText("password-file", func(text string) error {
 		bundle.Password, _, _ = strings.Cut(text, "\n")
 		return nil
 	})}

@@ -6,20 +6,43 @@ import (
 	"io"
 	"os"
 
+	"github.com/urfave/cli/v2"
+
 	"lempctl/internal/fault"
+	"lempctl/internal/ftp"
 	"lempctl/internal/host/textfile"
+	"lempctl/internal/serverfile"
 )
 
 const maxInputBytes = 1 << 20
 
-// readInput reads a small file that the user names, or standard input for "-".
+const (
+	passwordFileFlag    = serverfile.FTPPasswordFile
+	authFileFlag        = serverfile.AuthPasswordFile
+	credentialsFileFlag = serverfile.DNSCredentialsFile
+	caFileFlag          = serverfile.CAFile
+	eabKeyFlag          = serverfile.EABKeyFile
+)
+
+// openInput opens a file that the user names, or standard input for "-".
+func openInput(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fault.Input("%w", err).Hint("check the path")
+	}
+	return file, nil
+}
+
+// readInput reads a small one.
 func readInput(path string) ([]byte, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, fault.Input("%w", err).Hint("check the path")
-		}
+	file, err := openInput(path)
+	if err != nil {
+		return nil, err
+	}
+	if file != os.Stdin {
 		defer file.Close()
 	}
 	content, err := io.ReadAll(io.LimitReader(file, maxInputBytes+1))
@@ -32,12 +55,28 @@ func readInput(path string) ([]byte, error) {
 	return content, nil
 }
 
-// withFile hands use the file that a flag names, if the flag is given.
-func (c *call) withFile(flag string, use func(content []byte) error) error {
-	if !c.IsSet(flag) {
+func fileFlag(name string) cli.Flag { return valueFlag(name, "FILE", serverfile.FileHelp[name]) }
+
+// namedFiles holds the paths that flags, or the keys of the same names, give.
+type namedFiles map[string]string
+
+func (c *call) files(flags ...string) namedFiles {
+	paths := namedFiles{}
+	for _, flag := range flags {
+		if c.IsSet(flag) {
+			paths[flag] = c.String(flag)
+		}
+	}
+	return paths
+}
+
+// with hands use the file that a flag names, if the flag is given.
+func (f namedFiles) with(flag string, use func(content []byte) error) error {
+	path, given := f[flag]
+	if !given {
 		return nil
 	}
-	content, err := readInput(c.String(flag))
+	content, err := readInput(path)
 	if err == nil {
 		err = use(content)
 	}
@@ -47,13 +86,22 @@ func (c *call) withFile(flag string, use func(content []byte) error) error {
 	return nil
 }
 
-// withText is withFile for text, however it was saved.
-func (c *call) withText(flag string, use func(text string) error) error {
-	return c.withFile(flag, func(content []byte) error {
+// withText is with for text, however it was saved.
+func (f namedFiles) withText(flag string, use func(text string) error) error {
+	return f.with(flag, func(content []byte) error {
 		text, err := textfile.Decode(bytes.NewReader(content))
 		if err != nil {
 			return fault.Input("%w", err).Hint("save it as plain text")
 		}
 		return use(text)
 	})
+}
+
+// password returns "" unless the file is given.
+func (f namedFiles) password(flag string) (password string, err error) {
+	err = f.withText(flag, func(text string) (err error) {
+		password, err = ftp.ParsePassword(text)
+		return err
+	})
+	return password, err
 }

@@ -23,12 +23,12 @@ func ftpCommand() command {
 		}, {
 			name: "add", args: "DOMAIN USER", summary: "Create a login that is confined to the site",
 			examples: []string{"ftp add example.com bob", "ftp add example.com bob --ftp-password-file secret.txt"},
-			flags:    []cli.Flag{passwordFlag()}, changes: true,
+			flags:    []cli.Flag{fileFlag(passwordFileFlag)}, changes: true,
 			run: loginRunner(sites.AddLogin, "The login is ready.", "The login exists already; nothing changed."),
 		}, {
 			name: "passwd", args: "DOMAIN USER", summary: "Change a login's password and end its sessions",
 			examples: []string{"ftp passwd example.com bob", "ftp passwd example.com bob --ftp-password-file secret.txt"},
-			flags:    []cli.Flag{passwordFlag()}, changes: true,
+			flags:    []cli.Flag{fileFlag(passwordFileFlag)}, changes: true,
 			run: loginRunner(sites.SetPassword, "The password is changed.", "The login has that password already; nothing changed."),
 		}, {
 			name: "del", args: "DOMAIN USER", summary: "Revoke a login and end its sessions",
@@ -64,7 +64,7 @@ func loginRunner(do func(context.Context, *provision.Session, sites.Login) (vhos
 	return func(c *call) (output, error) {
 		typed, domainErr := vhost.ParseDomain(c.Args().Get(0))
 		user, userErr := vhost.ParseFTPUser(c.Args().Get(1))
-		password, passwordErr := c.password(passwordFileFlag)
+		password, passwordErr := c.files(passwordFileFlag).password(passwordFileFlag)
 		if err := errors.Join(domainErr, userErr, passwordErr); err != nil {
 			return output{}, err
 		}

@@ -16,26 +16,16 @@ import (
 	"lempctl/vhost"
 )
 
-const (
-	caFileFlag          = "acme-ca-file"
-	eabKeyFlag          = "acme-eab-key-file"
-	credentialsFileFlag = "dns-credentials-file"
-)
-
 // issuerFlags are taken by every command that may order a certificate.
 func issuerFlags() []cli.Flag {
 	return append(settingFlags(vhost.ACMESettings()),
-		valueFlag(caFileFlag, "FILE", "the root certificate to trust for the CA's directory"),
-		valueFlag(eabKeyFlag, "FILE", "read the external account binding's HMAC key from a file"),
+		fileFlag(caFileFlag),
+		fileFlag(eabKeyFlag),
 		allowPendingFlag())
 }
 
 func allowPendingFlag() cli.Flag {
 	return toggleFlag("allow-pending", "exit 0, not 4, while the certificate is still to come")
-}
-
-func credentialsFlag() cli.Flag {
-	return valueFlag(credentialsFileFlag, "FILE", "NAME=value lines for the DNS provider (default: the environment)")
 }
 
 func isACMEKey(key string) bool {
@@ -44,10 +34,15 @@ func isACMEKey(key string) bool {
 
 // givenIssuer reads what the command line and its files say about the CA.
 func (c *call) givenIssuer() (issuance.Given, error) {
-	given := issuance.Given{Changes: givenSettings(c, vhost.ACMESettings())}
-	given.Changes.Unset = slices.DeleteFunc(c.unsetKeys(), func(key string) bool { return !isACMEKey(key) })
+	changes := givenSettings(c, vhost.ACMESettings())
+	changes.Unset = slices.DeleteFunc(c.unsetKeys(), func(key string) bool { return !isACMEKey(key) })
+	return readIssuer(changes, c.files(caFileFlag, eabKeyFlag, credentialsFileFlag), c.IsSet("dns-provider"))
+}
+
+func readIssuer(changes vhost.Changes, files namedFiles, namesProvider bool) (issuance.Given, error) {
+	given := issuance.Given{Changes: changes}
 	// Variables that happen to be set must not replace stored credentials in an unrelated edit.
-	if c.IsSet("dns-provider") {
+	if namesProvider {
 		given.Environment = map[string]string{}
 		for _, entry := range os.Environ() {
 			name, value, _ := strings.Cut(entry, "=")
@@ -56,7 +51,7 @@ func (c *call) givenIssuer() (issuance.Given, error) {
 	}
 	return given, errors.Join(
 		vhost.CheckValues(vhost.ACMESettings(), given.Changes),
-		c.withFile(caFileFlag, func(content []byte) error {
+		files.with(caFileFlag, func(content []byte) error {
 			var bundle certs.Bundle
 			err := bundle.Add(content)
 			if given.Roots = bundle.PEM(); err == nil && given.Roots == "" {
@@ -64,22 +59,22 @@ func (c *call) givenIssuer() (issuance.Given, error) {
 			}
 			return err
 		}),
-		c.withText(eabKeyFlag, func(text string) error {
+		files.withText(eabKeyFlag, func(text string) error {
 			given.EABKey = strings.NewReplacer("+", "-", "/", "_", "=", "").Replace(strings.TrimSpace(text))
 			if key, err := base64.RawURLEncoding.DecodeString(given.EABKey); err != nil || len(key) == 0 {
 				return fault.Input("it does not hold a key in base64").Hint("leave only the HMAC key in it")
 			}
 			return nil
 		}),
-		c.withText(credentialsFileFlag, func(text string) (err error) {
+		files.withText(credentialsFileFlag, func(text string) (err error) {
 			given.DNSFile, err = issuance.ParseCredentials(text)
 			return err
 		}))
 }
 
-// certify orders what the owner's settings ask for. A failure leaves the change live and the certificate pending.
-func (c *call) certify(owner string, goal issuance.Goal) (pending error) {
-	outcomes, err := issuance.Run(c.ctx, c.options(false), []string{owner}, goal)
+// certify orders what the owners' settings ask for. A failure leaves the change live and the certificate pending.
+func (c *call) certify(goal issuance.Goal, owners ...string) (pending error) {
+	outcomes, err := issuance.Run(c.ctx, c.options(false), owners, goal)
 	if err != nil {
 		return fmt.Errorf("the change is live, and its certificate is still to come: %w", err)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"lempctl/internal/fault"
-	"lempctl/internal/ftp"
 	"lempctl/internal/issuance"
 	"lempctl/internal/provision"
 	"lempctl/internal/sites"
@@ -18,22 +17,13 @@ import (
 	"lempctl/vhost"
 )
 
-const (
-	passwordFileFlag = "ftp-password-file"
-	authFileFlag     = "auth-password-file"
-)
-
 func domainFlag() cli.Flag {
 	return valueFlag("domain", "DOMAIN", "another way to give the domain", "d")
 }
 
-func passwordFlag() cli.Flag {
-	return valueFlag(passwordFileFlag, "FILE", "read the FTP password from a file, or - for standard input (default: generate one)")
-}
-
 func siteFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{domainFlag()}, settingFlags(vhost.SiteSettings()), []cli.Flag{
-		passwordFlag(), valueFlag(authFileFlag, "FILE", "read the password for --auth from a file, or - (default: generate one)"), credentialsFlag(),
+		fileFlag(passwordFileFlag), fileFlag(authFileFlag), fileFlag(credentialsFileFlag),
 	}, issuerFlags())
 }
 
@@ -79,15 +69,6 @@ func (c *call) domain() (vhost.Domain, error) {
 	return domain, err
 }
 
-// password returns "" unless a file is given.
-func (c *call) password(flag string) (password string, err error) {
-	err = c.withText(flag, func(text string) (err error) {
-		password, err = ftp.ParsePassword(text)
-		return err
-	})
-	return password, err
-}
-
 // siteRequest reports all that is wrong with the command line before the server is looked at.
 func (c *call) siteRequest(needsDomain bool) (sites.Request, error) {
 	r := sites.Request{Changes: givenSettings(c, vhost.SiteSettings())}
@@ -95,11 +76,11 @@ func (c *call) siteRequest(needsDomain bool) (sites.Request, error) {
 	if needsDomain {
 		r.Domain, domainErr = c.domain()
 	}
-	if r.FTPPassword, passwordErr = c.password(passwordFileFlag); r.FTPPassword != "" && needsDomain && !c.IsSet("ftp-user") {
+	if r.FTPPassword, passwordErr = c.files(passwordFileFlag).password(passwordFileFlag); r.FTPPassword != "" && needsDomain && !c.IsSet("ftp-user") {
 		passwordErr = fault.Input("--%s needs a login", passwordFileFlag).Hint("name one with --ftp-user")
 	}
 	var authErr, issuerErr error
-	if r.AuthPassword, authErr = c.password(authFileFlag); r.AuthPassword != "" && !c.IsSet("auth") {
+	if r.AuthPassword, authErr = c.files(authFileFlag).password(authFileFlag); r.AuthPassword != "" && !c.IsSet("auth") {
 		authErr = fault.Input("--%s needs a user", authFileFlag).Hint("name one with --auth")
 	}
 	if source := c.String("source"); source != "" && !strings.Contains(source, "://") {
@@ -129,7 +110,7 @@ func (c *call) changeSite(change func(*provision.Session) (vhost.Domain, error),
 	if err != nil || !fromCA || c.dryRun() {
 		return out, err
 	}
-	pending := c.certify(string(domain), goal)
+	pending := c.certify(goal, string(domain))
 	if pending != nil {
 		done, unchanged = "%s is served, but not with the certificate that it should have.", "%s is served, but not with the certificate that it should have."
 	}

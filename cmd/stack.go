@@ -56,7 +56,7 @@ func runInstall(c *call) (output, error) {
 	var pending error
 	server := installed.Server
 	if fromCA := installed.FTPMode().IsACME(); fromCA && !c.dryRun() {
-		pending = c.certify(vhost.FTPKeyOwner, issuance.Goal{})
+		pending = c.certify(issuance.Goal{}, vhost.FTPKeyOwner)
 	} else if !fromCA && c.IsSet("hostname") && server.Hostname != "" {
 		c.report.Warn("the certificate of %s is self-signed; add --agree-tos for one from the CA", server.Hostname)
 	}

@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,7 +28,7 @@ func CheckNginx(ctx context.Context, generation string, names []vhost.Domain) er
 	// nginx finds includes beside its main file, so the test gets a copy of
 	// /etc/nginx, made of links, in which ours lead to the generation.
 	etc, ours := filepath.Dir(vhost.NginxMainFile), filepath.Join(generation, "nginx")
-	stage := filepath.Join(vhost.RunDir, "nginx-check")
+	stage := filepath.Join(vhost.RunDir, fmt.Sprint("nginx-check-", os.Getpid()))
 	links := map[string]string{}
 	entries, err := os.ReadDir(etc)
 	for _, entry := range entries {

@@ -86,5 +86,7 @@ const (
 	ExecProvider DNSProvider = "exec"
 )
 
-var parseDNSProvider = oneOf([]DNSProvider{Cloudflare, Route53, DigitalOcean, GoogleCloud, Namecheap, Vultr, RFC2136, ExecProvider},
-	map[string]DNSProvider{"": "", "none": "", "googlecloud": GoogleCloud, "dnsupdate": RFC2136})
+var (
+	dnsProviders = []DNSProvider{Cloudflare, Route53, DigitalOcean, GoogleCloud, Namecheap, Vultr, RFC2136, ExecProvider}
+	dnsSpellings = map[string]DNSProvider{"": "", "none": "", "googlecloud": GoogleCloud, "dnsupdate": RFC2136}
+)

@@ -74,11 +74,11 @@ var applicationSettings = []Setting[Site]{
 		Key: "cache", Default: "yes for WordPress", defaultOf: yesForWordPress,
 		Help: "have nginx cache the pages of anonymous visitors",
 	}, func(s *Site) *bool { return &s.Cache }),
-	single(Setting[Site]{
+	choice(Setting[Site]{
 		Key: "object-cache", Placeholder: "SERVER",
 		Help: "redis or memcached, for this site alone",
-	}, func(s *Site) *ObjectCache { return &s.ObjectCache }, oneOf([]ObjectCache{Redis, Memcached},
-		map[string]ObjectCache{"": "", "none": "", "no": "", "off": "", "false": ""})),
+	}, func(s *Site) *ObjectCache { return &s.ObjectCache }, []ObjectCache{Redis, Memcached},
+		map[string]ObjectCache{"": "", "none": "", "no": "", "off": "", "false": ""}),
 	optional(Setting[Site]{
 		Key: "object-cache-memory", Placeholder: "SIZE", Default: DefaultObjectCacheMemory.String(),
 		Help: "the most that the object cache holds",
@@ -165,7 +165,7 @@ func parsePHPWorkers(text string) (int, error) {
 
 func sizeFrom(least Size) func(string) (Size, error) {
 	return func(text string) (Size, error) {
-		size, err := parseSize(text)
+		size, err := ParseSize(text)
 		if err == nil && size < least {
 			return 0, fault.Input("%s is too little to work with", size).Hint("give %s or more", least)
 		}

@@ -30,6 +30,8 @@ type Setting[T any] struct {
 	Placeholder string // what help calls the value
 	Help        string
 	Default     string // as a user would type it; "" is the zero value
+	// Choices holds every spelling of a value that is one of a few, the standard ones first.
+	Choices []string
 
 	adds      bool           // given values join the present ones
 	defaultOf func(T) string // replaces Default where it depends on T
@@ -193,6 +195,12 @@ func ParseSwitch(text string) (bool, error) {
 		return false, nil
 	}
 	return false, fault.Input("%q is neither yes nor no", text).Hint("use yes or no")
+}
+
+// choice is a single value that is one of a few.
+func choice[T any, V ~string](s Setting[T], field func(*T) *V, choices []V, spellings map[string]V) Setting[T] {
+	s.Choices = slices.Concat(asStrings(choices), slices.Sorted(maps.Keys(spellings)))
+	return single(s, field, oneOf(choices, spellings))
 }
 
 // oneOf accepts the choices and their other spellings, in any letter case.

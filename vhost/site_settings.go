@@ -17,11 +17,11 @@ func SiteSettings() []Setting[Site] { return slices.Clone(siteSettings) }
 var siteSettings = slices.Concat(servingSettings, applicationSettings, accessSettings)
 
 var servingSettings = []Setting[Site]{
-	single(Setting[Site]{
+	choice(Setting[Site]{
 		Key: "type", Placeholder: "TYPE", Default: string(TypePHP),
 		Help: "php, static, wordpress, laravel, proxy or redirect",
-	}, func(s *Site) *SiteType { return &s.Type }, oneOf([]SiteType{TypePHP, TypeStatic, TypeWordPress, TypeLaravel, TypeProxy, TypeRedirect},
-		map[string]SiteType{"wp": TypeWordPress, "html": TypeStatic})),
+	}, func(s *Site) *SiteType { return &s.Type }, []SiteType{TypePHP, TypeStatic, TypeWordPress, TypeLaravel, TypeProxy, TypeRedirect},
+		map[string]SiteType{"wp": TypeWordPress, "html": TypeStatic}),
 	serversSetting(),
 	list(Setting[Site]{
 		Key: "alias", Placeholder: "NAME",
@@ -43,18 +43,18 @@ var servingSettings = []Setting[Site]{
 		},
 	}, func(s *Site) *string { return &s.Docroot }, parseDocroot),
 	sslSetting(),
-	single(Setting[Site]{
+	choice(Setting[Site]{
 		Key: "key-type", Placeholder: "TYPE", Default: string(P256),
 		Help: "p256, p384, rsa2048, rsa3072 or rsa4096",
-	}, func(s *Site) *KeyType { return &s.KeyType }, parseKeyType),
-	single(Setting[Site]{
+	}, func(s *Site) *KeyType { return &s.KeyType }, []KeyType{P256, P384, RSA2048, RSA3072, RSA4096}, keyTypeSpellings),
+	choice(Setting[Site]{
 		Key: "tls-profile", Placeholder: "PROFILE", Default: string(Intermediate),
 		Help: "intermediate (TLS 1.2 and 1.3) or modern (1.3 alone)",
-	}, func(s *Site) *TLSProfile { return &s.TLSProfile }, oneOf([]TLSProfile{Intermediate, Modern}, nil)),
-	single(Setting[Site]{
+	}, func(s *Site) *TLSProfile { return &s.TLSProfile }, []TLSProfile{Intermediate, Modern}, nil),
+	choice(Setting[Site]{
 		Key: "dns-provider", Placeholder: "NAME",
 		Help: "validate through DNS: cloudflare, route53, digitalocean, gcloud, namecheap, vultr, rfc2136 or exec",
-	}, func(s *Site) *DNSProvider { return &s.DNSProvider }, parseDNSProvider),
+	}, func(s *Site) *DNSProvider { return &s.DNSProvider }, dnsProviders, dnsSpellings),
 	toggle(Setting[Site]{
 		Key: "https-only", Help: "redirect HTTP to HTTPS",
 	}, func(s *Site) *bool { return &s.HTTPSOnly }),
@@ -67,7 +67,7 @@ var servingSettings = []Setting[Site]{
 	single(Setting[Site]{
 		Key: "max-upload", Placeholder: "SIZE", Default: "64M",
 		Help: "the largest request body",
-	}, func(s *Site) *Size { return &s.MaxUpload }, parseSize),
+	}, func(s *Site) *Size { return &s.MaxUpload }, ParseSize),
 	list(Setting[Site]{
 		Key: "ftp-user", Short: "u", Placeholder: "NAME", adds: true,
 		Help: "create this FTP login",
@@ -77,7 +77,7 @@ var servingSettings = []Setting[Site]{
 func serversSetting() Setting[Site] {
 	setting := list(Setting[Site]{
 		Key: "servers", Placeholder: "LIST", Default: "nginx,caddy",
-		Help: "the servers that serve the site: nginx, caddy or both",
+		Help: "the servers that serve the site: nginx, caddy or both", Choices: []string{"nginx", "caddy", "both", "nginx,caddy"},
 	}, func(s *Site) *[]WebServer { return &s.Servers }, oneOf([]WebServer{Nginx, Caddy}, nil))
 	parseList := setting.parse
 	setting.parse = func(s *Site, values []string) error {
@@ -91,13 +91,14 @@ func serversSetting() Setting[Site] {
 
 // sslSetting also reads Centmin Mod's spellings, in which a final d asks for HTTPS by default.
 func sslSetting() Setting[Site] {
-	setting := single(Setting[Site]{
+	setting := choice(Setting[Site]{
 		Key: "ssl", Short: "s", Placeholder: "MODE", Default: string(SSLSelfSigned),
 		Help: "self-signed (y), letsencrypt (lelive), letsencrypt-staging (le) or none (n); yd, lelived and led add --https-only",
-	}, func(s *Site) *SSLMode { return &s.SSL }, oneOf([]SSLMode{SSLSelfSigned, SSLLetsEncrypt, SSLStaging, SSLImported, SSLNone}, map[string]SSLMode{
+	}, func(s *Site) *SSLMode { return &s.SSL }, []SSLMode{SSLSelfSigned, SSLLetsEncrypt, SSLStaging, SSLImported, SSLNone}, map[string]SSLMode{
 		"y": SSLSelfSigned, "yd": SSLSelfSigned, "yes": SSLSelfSigned, "n": SSLNone, "no": SSLNone,
 		"le": SSLStaging, "led": SSLStaging, "lelive": SSLLetsEncrypt, "lelived": SSLLetsEncrypt,
-	}))
+		"true": SSLSelfSigned, "on": SSLSelfSigned, "false": SSLNone, "off": SSLNone, // as YAML tools write yes and no
+	})
 	parseMode := setting.parse
 	setting.parse = func(s *Site, values []string) error {
 		err := parseMode(s, values)
@@ -109,11 +110,11 @@ func sslSetting() Setting[Site] {
 	return setting
 }
 
-var parseKeyType = oneOf([]KeyType{P256, P384, RSA2048, RSA3072, RSA4096}, map[string]KeyType{
+var keyTypeSpellings = map[string]KeyType{
 	"p-256": P256, "ec256": P256, "ec-256": P256, "ecdsa": P256,
 	"p-384": P384, "ec384": P384, "ec-384": P384,
 	"rsa": RSA2048, "rsa-2048": RSA2048, "rsa-3072": RSA3072, "rsa-4096": RSA4096,
-})
+}
 
 var (
 	// plainPath needs no quoting in any file that is rendered.

@@ -24,8 +24,8 @@ var (
 	sizeUnits   = map[string]Size{"K": KB, "M": MB, "G": GB}
 )
 
-// parseSize insists on a unit: a bare 64 could mean bytes or megabytes.
-func parseSize(text string) (Size, error) {
+// ParseSize insists on a unit: a bare 64 could mean bytes or megabytes.
+func ParseSize(text string) (Size, error) {
 	if parts := sizePattern.FindStringSubmatch(strings.ToUpper(text)); parts != nil {
 		number, _ := strconv.ParseFloat(parts[1], 64)
 		if size := Size(number*float64(sizeUnits[parts[2]]/KB)) * KB; size >= KB && size <= 1024*GB {

@@ -190,7 +190,8 @@ func (s *siteView) CaddyUpstream() string {
 // siteListens reports whether the site's own code may be what listens there.
 func (u upstreamView) siteListens() bool { return u.Inside || u.isLoopback() }
 
-func (s Server) checkUpstream(site Site) error {
+// CheckSite reports what is wrong with a site on this server, though each is valid by itself.
+func (s Server) CheckSite(site Site) error {
 	u := s.upstreamOf(site)
 	ours := func(dir string) bool {
 		return strings.HasPrefix(strings.Replace(u.Socket, "/var/run/", "/run/", 1), dir+"/")

@@ -17,11 +17,12 @@ import (
 var rows = [][]string{
 	{"cmd/lempctl"},
 	{"cmd"},
+	{"internal/apply", "internal/doctor"},
 	{"internal/stack", "internal/sites", "internal/control", "internal/issuance"},
 	{"internal/provision"},
 	{"internal/apps"},
 	{"internal/state", "internal/keystore", "internal/sitedir", "internal/ftp", "internal/database", "internal/probe", "internal/takeover", "internal/renewal",
-		"internal/sandbox", "internal/htaccess", "internal/pagecache"},
+		"internal/sandbox", "internal/htaccess", "internal/pagecache", "internal/serverfile"},
 	{"certs"},
 	{"services"},
 	{"vhost"},

@@ -70,14 +70,8 @@ func Write(name vhost.KeySet, set *certs.Set) error {
 	partial := filepath.Join(ownerDir, fmt.Sprint(".partial-", os.Getpid()))
 	err = errors.Join(files.Dir(vhost.KeysDir, 0o750, caddyGroup), os.RemoveAll(partial), files.Dir(partial, 0o755, files.SameGroup))
 	for _, file := range contents {
-		mode, group := fs.FileMode(0o644), files.SameGroup
-		if file.Name == name.Owner+".key" {
-			mode, group = 0o640, caddyGroup
-		} else if strings.HasSuffix(file.Name, ".key") {
-			mode = 0o600
-		}
-		if err == nil {
-			err = files.Create(filepath.Join(partial, file.Name), file.Content, mode, group)
+		if mode := modeOf(name, file.Name, caddyGroup); err == nil {
+			err = files.Create(filepath.Join(partial, file.Name), file.Content, mode.Perm, mode.GID)
 		}
 	}
 	if err == nil {
@@ -91,6 +85,28 @@ func Write(name vhost.KeySet, set *certs.Set) error {
 		return Link(name)
 	}
 	return nil
+}
+
+func modeOf(name vhost.KeySet, file string, caddyGroup int) files.Mode {
+	mode := files.Mode{Path: filepath.Join(name.Dir(), file), Perm: 0o644, GID: files.SameGroup}
+	if file == name.Owner+".key" {
+		mode.Perm, mode.GID = 0o640, caddyGroup
+	} else if strings.HasSuffix(file, ".key") {
+		mode.Perm = 0o600
+	}
+	return mode
+}
+
+// Modes returns who must own the store and the files of the sets, and who may read them.
+func Modes(caddyGroup int, names ...vhost.KeySet) []files.Mode {
+	modes := []files.Mode{{Path: vhost.KeysDir, Perm: 0o750, GID: caddyGroup}}
+	for _, name := range names {
+		entries, _ := os.ReadDir(name.Dir())
+		for _, entry := range entries {
+			modes = append(modes, modeOf(name, entry.Name(), caddyGroup))
+		}
+	}
+	return modes
 }
 
 // Link points the owner's link at the set, and deletes the owner's oldest sets.

@@ -13,7 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"lempctl/internal/host/files"
 	"lempctl/vhost"
@@ -47,11 +48,15 @@ func Names(ctx context.Context, names []string) ([]NameCheck, error) {
 		return nil, err
 	}
 	checks := make([]NameCheck, len(names))
-	var all sync.WaitGroup
+	var all errgroup.Group
+	all.SetLimit(100)
 	for i, name := range names {
-		all.Go(func() { checks[i] = checkName(ctx, name, token) })
+		all.Go(func() error {
+			checks[i] = checkName(ctx, name, token)
+			return nil
+		})
 	}
-	all.Wait()
+	_ = all.Wait()
 	judgeBySiblings(checks)
 	return checks, errors.Join(files.Remove(file), context.Cause(ctx))
 }

@@ -100,14 +100,20 @@ func secure(ctx context.Context, conn net.Conn, name string, expected *x509.Cert
 // or has the wrong certificate. What goes wrong after that is the doing of the
 // site's application, and is returned as a complaint.
 func Site(ctx context.Context, endpoint vhost.Endpoint, domain vhost.Domain, certificate *x509.Certificate) (complaint string, err error) {
-	url := endpoint.URL(domain)
-	var conn net.Conn
 	err = Settle(func() (err error) {
-		if conn, err = dialLocal(ctx, endpoint.Port); err == nil && endpoint.TLS {
-			conn, err = secure(ctx, conn, string(domain), certificate)
-		}
+		complaint, err = SiteNow(ctx, endpoint, domain, certificate)
 		return err
 	})
+	return complaint, err
+}
+
+// SiteNow is Site for a server that has no change to settle into.
+func SiteNow(ctx context.Context, endpoint vhost.Endpoint, domain vhost.Domain, certificate *x509.Certificate) (complaint string, err error) {
+	url := endpoint.URL(domain)
+	conn, err := dialLocal(ctx, endpoint.Port)
+	if err == nil && endpoint.TLS {
+		conn, err = secure(ctx, conn, string(domain), certificate)
+	}
 	if err != nil {
 		return "", fmt.Errorf("%s is not served: %w", url, err)
 	}

@@ -14,11 +14,13 @@ import (
 
 func usesDatabase(site state.Site) bool { return site.DB && !site.Suspend }
 
+var errNoMariaDB = fault.New("this needs MariaDB, which is not running").Hint("run: lempctl start mariadb")
+
 // NeedMariaDB fails unless MariaDB runs.
 func (s *Session) NeedMariaDB(ctx context.Context) error {
 	running, err := s.Systemd.State(ctx, vhost.MariaDBUnit)
 	if err == nil && running != services.Active {
-		return fault.New("this needs MariaDB, which is not running").Hint("run: lempctl start mariadb")
+		return errNoMariaDB
 	}
 	return err
 }
@@ -37,7 +39,9 @@ func (s *Session) planDatabases(ctx context.Context, c *change) error {
 			if err == nil {
 				conditions, err = database.Inspect(ctx)
 			}
-			if err != nil && isNew {
+			if errors.Is(err, errNoMariaDB) && s.StartAll {
+				conditions, c.startsMariaDB = map[string]database.Condition{}, true
+			} else if err != nil && isNew {
 				return err
 			} else if err != nil {
 				continue // a change that is not about the database goes ahead without it
@@ -50,7 +54,7 @@ func (s *Session) planDatabases(ctx context.Context, c *change) error {
 		switch has := conditions[site.Domain.Database()]; {
 		case has.Open() && passwords.Database != "":
 			continue
-		case has.Schema:
+		case has.Schema, c.startsMariaDB && passwords.Database != "":
 			s.Did("open the database " + site.Domain.Database())
 		default:
 			s.Did("create the database " + site.Domain.Database())
@@ -59,6 +63,21 @@ func (s *Session) planDatabases(ctx context.Context, c *change) error {
 			}
 		}
 		c.databases = append(c.databases, site.Domain)
+	}
+	return nil
+}
+
+func (s *Session) openDatabases(ctx context.Context, c *change) error {
+	if c.startsMariaDB {
+		s.Report.Step("Starting %s", vhost.MariaDBUnit)
+		if err := s.Systemd.Start(ctx, vhost.MariaDBUnit); err != nil {
+			return err
+		}
+	}
+	for _, site := range c.databases {
+		if err := openDatabase(ctx, site); err != nil {
+			return err
+		}
 	}
 	return nil
 }

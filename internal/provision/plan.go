@@ -29,6 +29,7 @@ type change struct {
 
 	packages      []string
 	databases     []vhost.Domain
+	startsMariaDB bool // before the rest of the stack, since databases come before the switch
 	installations []installation
 }
 
@@ -60,6 +61,7 @@ func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error
 		return nil, err
 	}
 
+	c.Command = s.Command
 	if len(inherited) > 0 {
 		s.Did("finish an interrupted command")
 	}

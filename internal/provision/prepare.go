@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"lempctl/internal/ftp"
 	"lempctl/internal/host/facts"
@@ -22,9 +23,14 @@ func (s *Session) prepare(ctx context.Context, c *change, next *state.Generation
 			return err
 		}
 	}
+	announce := sync.OnceFunc(func() { s.Report.Step("Creating users and folders") })
 	for _, site := range s.Desired.Sites {
 		if !c.due.touches(site.Domain) {
 			continue
+		}
+		if _, exists := live[site.Domain]; !exists {
+			announce()
+			s.Report.Detail(string(site.Domain))
 		}
 		err := sitedir.Ensure(ctx, c.accounts, server, site.Domain, site.UID)
 		// git and composer want an empty folder for a Laravel project.
@@ -41,10 +47,8 @@ func (s *Session) prepare(ctx context.Context, c *change, next *state.Generation
 	if mounts, _ := facts.MountsBelow(server.SitesRoot); len(mounts) > 0 {
 		s.Report.Warn("Caddy cannot see into %s, which is mounted below the sites root; use --servers nginx for that site", mounts[0])
 	}
-	for _, site := range c.databases {
-		if err := openDatabase(ctx, site); err != nil {
-			return err
-		}
+	if err := s.openDatabases(ctx, c); err != nil {
+		return err
 	}
 	for _, each := range c.installations {
 		if err := s.install(ctx, c, each, next); err != nil {

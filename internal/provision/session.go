@@ -26,6 +26,8 @@ type Options struct {
 	Report      *progress.Reporter
 	// Result gathers what the command changed, over all of its sessions.
 	Result *Result
+	// Command is the command line, which a generation notes for its history.
+	Command string
 	// Releases lets a command download before it takes the server's lock.
 	Releases *apps.Releases
 }

@@ -4,7 +4,11 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"runtime"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"lempctl/internal/probe"
 	"lempctl/internal/state"
@@ -29,19 +33,27 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 	if err != nil {
 		return err
 	}
-	announced := false
+	announce := sync.OnceFunc(func() { s.Report.Step("Verifying that the servers answer") })
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(2 * runtime.NumCPU())
 	for _, site := range live.Sites {
-		if !work.touches(site.Domain) {
+		if !work.touches(site.Domain) || groupCtx.Err() != nil {
 			continue
 		}
-		if !announced {
-			s.Report.Step("Verifying that the servers answer")
-			announced = true
-		}
+		announce()
 		s.Report.Detail(string(site.Domain))
-		if err := s.verifySite(ctx, work, live.Server, site, running, starting[site.Domain]); err != nil {
-			return err
-		}
+		certificate, err := s.Certificate(site)
+		group.Go(func() error {
+			if err != nil {
+				return err
+			}
+			return s.LeavingIdle(ctx, site.Site, work.has(vhost.RestartPHP, string(site.Domain)), func() error {
+				return s.verifySite(ctx, live.Server, site.Site, certificate, running, starting[site.Domain])
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
 	}
 	if !running[vhost.FTPUnit] {
 		if len(work[refreshLogin]) > 0 {
@@ -52,36 +64,46 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 	return s.verifyFTP(ctx, work, live)
 }
 
-func (s *Session) verifySite(ctx context.Context, work due, server vhost.Server, site state.Site, running map[string]bool, starting bool) (err error) {
-	if site.RunsPHP() {
-		socket, socketErr := s.Systemd.State(ctx, site.Domain.PHPSocket())
-		service, serviceErr := s.Systemd.State(ctx, site.Domain.PHPService())
-		if err := errors.Join(socketErr, serviceErr); err != nil {
-			return err
-		}
-		if socket == services.Active && service != services.Active {
-			// Our own visit must not leave a process behind for an idle site.
-			defer func() { err = errors.Join(err, s.Systemd.Stop(ctx, site.Domain.PHPService())) }()
-			if work.has(vhost.RestartPHP, string(site.Domain)) {
-				if err := s.Systemd.Start(ctx, site.Domain.PHPService()); err != nil {
-					return err
-				}
-			}
-		}
+// Certificate returns the one that a site should present, or nil.
+func (s *Session) Certificate(site state.Site) (*x509.Certificate, error) {
+	if !site.HasTLS() {
+		return nil, nil
 	}
-	var certificate *x509.Certificate
-	if site.HasTLS() {
-		set, err := s.Keys(site.Keys())
-		if err != nil {
-			return err
-		}
-		certificate = set.Certificate()
+	set, err := s.Keys(site.Keys())
+	if err != nil {
+		return nil, err
 	}
+	return set.Certificate(), nil
+}
+
+// LeavingIdle runs a visit of our own, which must not leave a process behind for an idle
+// site. With start, that site's PHP is started first, which shows that it can be.
+func (s *Session) LeavingIdle(ctx context.Context, site vhost.Site, start bool, visit func() error) error {
+	if !site.RunsPHP() {
+		return visit()
+	}
+	socket, socketErr := s.Systemd.State(ctx, site.Domain.PHPSocket())
+	service, serviceErr := s.Systemd.State(ctx, site.Domain.PHPService())
+	err := errors.Join(socketErr, serviceErr)
+	idle := err == nil && socket == services.Active && service != services.Active
+	if idle && start {
+		err = s.Systemd.Start(ctx, site.Domain.PHPService())
+	}
+	if err == nil {
+		err = visit()
+	}
+	if idle {
+		err = errors.Join(err, s.Systemd.Stop(context.WithoutCancel(ctx), site.Domain.PHPService()))
+	}
+	return err
+}
+
+func (s *Session) verifySite(ctx context.Context, server vhost.Server, site vhost.Site, certificate *x509.Certificate, running map[string]bool, starting bool) error {
 	complained, patience := site.Closed(), time.Now() // a closed site's 503 is meant
 	if starting && site.Type == vhost.TypeProxy {
 		patience = patience.Add(applicationPatience)
 	}
-	for _, endpoint := range server.EndpointsOf(site.Site) {
+	for _, endpoint := range server.EndpointsOf(site) {
 		if !running[endpoint.Server.Unit()] {
 			s.Report.Warn("%s is stopped, and takes up the change when it is started", endpoint.Server.Unit())
 			continue

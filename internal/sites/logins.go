@@ -28,8 +28,11 @@ func (r Request) setPasswords(desired state.State, domain vhost.Domain) {
 			}
 		}
 	}
+	if r.FTPPassword == "" {
+		return
+	}
 	for _, user := range r.ftpUsers() {
-		if r.FTPPassword != "" && desired.Logins[user].Password != r.FTPPassword {
+		if desired.Logins[user].Password != r.FTPPassword {
 			desired.Logins[user] = state.Login{Password: r.FTPPassword}
 		}
 	}

@@ -116,9 +116,7 @@ func Add(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, er
 	if err != nil {
 		return "", err
 	}
-	s.Desired.Sites = append(s.Desired.Sites, state.Site{Site: site})
-	r.setPasswords(s.Desired, site.Domain)
-	if err := takeInNewlyUsed(ctx, s, vhost.Site{}, site); err != nil {
+	if err := Put(ctx, s, site, r); err != nil {
 		return "", err
 	}
 	return site.Domain, r.commit(ctx, s, site.Domain)
@@ -159,18 +157,27 @@ func Edit(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, e
 	if err != nil {
 		return "", err
 	}
-	before := site.Site
-	if site.Site, err = site.With(r.Changes); err != nil {
+	edited, err := site.With(r.Changes)
+	if err == nil {
+		err = Put(ctx, s, edited, r)
+	}
+	if err != nil {
 		return "", err
 	}
-	if site.SSL == vhost.SSLImported && site.KeyType != before.KeyType {
-		return "", fault.Input("--key-type cannot change the key of an imported certificate").Hint("add --ssl self-signed or letsencrypt, or import another")
-	}
-	if err := takeInNewlyUsed(ctx, s, before, site.Site); err != nil {
-		return "", err
+	return site.Domain, r.commit(ctx, s, site.Domain)
+}
+
+// Put gives the desired state a site with exactly these settings, and the request's passwords.
+func Put(ctx context.Context, s *provision.Session, site vhost.Site, r Request) error {
+	var before vhost.Site
+	if existing := s.Desired.Site(site.Domain); existing == nil {
+		s.Desired.Sites = append(s.Desired.Sites, state.Site{Site: site})
+	} else if before, existing.Site = existing.Site, site; site.SSL == vhost.SSLImported && site.KeyType != before.KeyType {
+		return fault.Input("--key-type cannot change the key of an imported certificate, which is %s", before.KeyType).
+			Hint("add --ssl self-signed or letsencrypt, or import another")
 	}
 	r.setPasswords(s.Desired, site.Domain)
-	return site.Domain, r.commit(ctx, s, site.Domain)
+	return takeInNewlyUsed(ctx, s, before, site)
 }
 
 // takeInNewlyUsed reads the admin's files that come into use. A site must not come back without
@@ -182,7 +189,7 @@ func takeInNewlyUsed(ctx context.Context, s *provision.Session, before, after vh
 			problems = append(problems, s.Desired.TakeInCustom(after.Domain, kind))
 		}
 	}
-	if after.RunsPHP() && !slices.ContainsFunc(s.Live.State.Sites, state.Site.RunsPHP) {
+	if after.RunsPHP() && s.Live != nil && !slices.ContainsFunc(s.Live.State.Sites, state.Site.RunsPHP) {
 		problems = append(problems, s.Desired.TakeInCustom("", vhost.CustomPHP))
 	}
 	if after.Maintenance && !before.Maintenance {

@@ -19,8 +19,9 @@ import (
 	"lempctl/vhost"
 )
 
-// Install brings the stack into being with the changed settings, enabled and running.
-func Install(ctx context.Context, s *provision.Session, changes vhost.Changes) error {
+// Install brings the stack into being with the changed settings, enabled and
+// running, together with whatever else the desired state holds. It also carries out the given effects.
+func Install(ctx context.Context, s *provision.Session, changes vhost.Changes, also ...vhost.Effect) error {
 	var err error
 	if s.Desired.Server, err = s.Desired.Server.With(changes); err != nil {
 		return err
@@ -69,7 +70,7 @@ func Install(ctx context.Context, s *provision.Session, changes vhost.Changes) e
 		}
 	}
 	if err = before.Claim(ctx); err == nil {
-		err = s.Commit(ctx)
+		err = s.Commit(ctx, also...)
 	}
 	if err != nil && first && s.Live == nil {
 		s.Report.Step("Putting the server back as it was, but for the packages")
@@ -146,13 +147,18 @@ func dropAnonymousUsers(ctx context.Context, s *provision.Session) error {
 	return database.DropUsers(ctx, anonymous)
 }
 
-func warnOfFirewall(ctx context.Context, s *provision.Session) {
+// FirewallBlocks returns the stack's ports that a firewall closes.
+func FirewallBlocks(ctx context.Context, server vhost.Server) []firewall.Block {
 	ports := []firewall.Range{{First: vhost.FTPPort, Last: vhost.FTPPort}}
-	for _, endpoint := range s.Desired.Server.Endpoints() {
+	for _, endpoint := range server.Endpoints() {
 		ports = append(ports, firewall.Range{First: endpoint.Port, Last: endpoint.Port})
 	}
 	ports = append(ports, firewall.Range{First: vhost.FTPPassiveFirst, Last: vhost.FTPPassiveLast})
-	for _, block := range firewall.Blocks(ctx, ports) {
+	return firewall.Blocks(ctx, ports)
+}
+
+func warnOfFirewall(ctx context.Context, s *provision.Session) {
+	for _, block := range FirewallBlocks(ctx, s.Desired.Server) {
 		s.Report.Warn("the firewall blocks TCP %s; to open them, run: %s", block.Ports, block.Remedy)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"lempctl/internal/host/files"
@@ -18,6 +19,8 @@ import (
 type Plan struct {
 	Files   []vhost.File
 	Changes []Change
+	// Command is noted in the generation, for its history.
+	Command string
 
 	unchanged map[string]bool
 }
@@ -30,6 +33,8 @@ type Change struct {
 	Secret        bool
 	// Drifted is set where Before is not what lempctl wrote.
 	Drifted bool
+	// Missing is set where a file that lempctl wrote is gone.
+	Missing bool
 	Place   vhost.Place
 	Effects []vhost.Effect
 }
@@ -54,7 +59,7 @@ func Compare(live *Generation, next []vhost.File) (Plan, error) {
 				plan.unchanged[file.Path] = true
 				continue
 			}
-			change.Verb = "change"
+			change.Verb, change.Missing = "change", !present
 		}
 		plan.Changes = append(plan.Changes, change)
 	}
@@ -66,7 +71,37 @@ func Compare(live *Generation, next []vhost.File) (Plan, error) {
 		}
 		plan.Changes = append(plan.Changes, change)
 	}
-	return plan, nil
+	if live == nil {
+		return plan, nil
+	}
+	unlisted, err := live.unlistedChanges()
+	plan.Changes = append(plan.Changes, unlisted...)
+	return plan, err
+}
+
+// LoginIndex is made from the FTP logins once a generation is written.
+const LoginIndex = "ftp/pureftpd.pdb"
+
+// unlistedChanges finds what the manifest cannot show: files that someone added, which nginx may well read, and a lost index.
+func (g *Generation) unlistedChanges() (changes []Change, err error) {
+	if _, hasLogins := g.Manifest["ftp/pureftpd.passwd"]; hasLogins && !files.Exists(filepath.Join(g.Dir, LoginIndex)) {
+		changes = append(changes, Change{Verb: "change", Path: LoginIndex, Secret: true, Missing: true})
+	}
+	err = fs.WalkDir(os.DirFS(g.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if _, listed := g.Manifest[path]; err != nil || listed || entry.IsDir() || path == manifestFile || path == commandFile || path == LoginIndex {
+			return err
+		}
+		change := Change{Verb: "remove", Path: path, Secret: true, Drifted: true}
+		if strings.HasPrefix(path, "nginx/") {
+			change.Effects = []vhost.Effect{{Action: vhost.ReloadServer, Target: string(vhost.Nginx)}}
+		}
+		if entry.Type().IsRegular() {
+			change.Before, err = os.ReadFile(filepath.Join(g.Dir, path))
+		}
+		changes = append(changes, change)
+		return err
+	})
+	return changes, err
 }
 
 func (c *Change) readBefore(live *Generation, entry Entry) (present bool, err error) {

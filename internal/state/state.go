@@ -55,8 +55,10 @@ func (s State) Clone() State {
 
 // Site returns the site with exactly this domain, or nil.
 func (s State) Site(domain vhost.Domain) *Site {
-	if i := slices.IndexFunc(s.Sites, func(site Site) bool { return site.Domain == domain }); i >= 0 {
-		return &s.Sites[i]
+	for i := range s.Sites { // by index, since a site is large to copy
+		if s.Sites[i].Domain == domain {
+			return &s.Sites[i]
+		}
 	}
 	return nil
 }

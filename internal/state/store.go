@@ -17,6 +17,7 @@ import (
 
 const (
 	manifestFile    = "manifest.json"
+	commandFile     = "command.txt"
 	keptGenerations = 10
 )
 
@@ -32,7 +33,7 @@ type Generation struct {
 	State State
 	// Manifest tells what each file was when it was written, by path.
 	Manifest map[string]Entry
-	number   int
+	Number   int
 }
 
 // Entry describes one file of a generation.
@@ -44,6 +45,10 @@ type Entry struct {
 }
 
 func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func (s Store) dirOf(number int) string {
+	return filepath.Join(s.generations(), fmt.Sprintf("%06d", number))
+}
 
 func (s Store) link() string        { return filepath.Join(s.Root, "current") }
 func (s Store) generations() string { return filepath.Join(s.Root, "generations") }
@@ -57,6 +62,10 @@ func (s Store) Live() (*Generation, error) {
 	if err != nil {
 		return nil, unreadable(s.link(), err)
 	}
+	return read(dir)
+}
+
+func read(dir string) (_ *Generation, err error) {
 	g := &Generation{Dir: dir}
 	if g.State, err = readState(os.DirFS(dir)); err != nil {
 		return nil, unreadable(dir, err)
@@ -66,7 +75,7 @@ func (s Store) Live() (*Generation, error) {
 		err = json.Unmarshal(manifest, &g.Manifest)
 	}
 	if err == nil {
-		g.number, err = strconv.Atoi(filepath.Base(dir))
+		g.Number, err = strconv.Atoi(filepath.Base(dir))
 	}
 	if err != nil {
 		return nil, unreadable(dir, err)
@@ -80,14 +89,23 @@ func (s Store) IsLive(g *Generation) bool {
 	return dir == g.Dir
 }
 
+// gates are the folders of a generation whose files are readable by whoever gets in.
+var gates = map[string]struct {
+	mode  fs.FileMode
+	group string
+}{
+	"nginx": {0o700, ""}, "php": {0o700, ""}, "ftp": {0o700, ""}, "jobs": {0o700, ""},
+	"caddy": {0o750, "caddy"}, "web": {0o750, "www-data"},
+}
+
 // Write makes the generation that follows live, which may be nil, and flushes
 // it to the disk. The web servers' groups, found by name, may read their parts.
 func (s Store) Write(live *Generation, state State, plan Plan, groups map[string]int) (_ *Generation, err error) {
-	g := &Generation{State: state, Manifest: map[string]Entry{}, number: 1}
+	g := &Generation{State: state, Manifest: map[string]Entry{}, Number: 1}
 	if live != nil {
-		g.number = live.number + 1
+		g.Number = live.Number + 1
 	}
-	g.Dir = filepath.Join(s.generations(), fmt.Sprintf("%06d", g.number))
+	g.Dir = s.dirOf(g.Number)
 	// What is there already was never made live.
 	if err := errors.Join(os.RemoveAll(g.Dir), files.Dir(g.Dir, 0o755, files.SameGroup)); err != nil {
 		return nil, err
@@ -97,16 +115,14 @@ func (s Store) Write(live *Generation, state State, plan Plan, groups map[string
 			g.Discard()
 		}
 	}()
-	// These folders are gates: their files are readable by whoever gets in.
-	err = errors.Join(
-		files.Dir(filepath.Join(g.Dir, "nginx"), 0o700, files.SameGroup),
-		files.Dir(filepath.Join(g.Dir, "php"), 0o700, files.SameGroup),
-		files.Dir(filepath.Join(g.Dir, "ftp"), 0o700, files.SameGroup),
-		files.Dir(filepath.Join(g.Dir, "caddy"), 0o750, groups["caddy"]),
-		files.Dir(filepath.Join(g.Dir, "jobs"), 0o700, files.SameGroup),
-		files.Dir(filepath.Join(g.Dir, "web"), 0o750, groups["www-data"]))
-	if err != nil {
-		return nil, err
+	for name, gate := range gates {
+		group, named := groups[gate.group]
+		if !named {
+			group = files.SameGroup
+		}
+		if err := files.Dir(filepath.Join(g.Dir, name), gate.mode, group); err != nil {
+			return nil, err
+		}
 	}
 	for _, file := range plan.Files {
 		g.Manifest[file.Path] = Entry{digest(file.Content), file.Secret, file.Place, file.Effects}
@@ -123,6 +139,9 @@ func (s Store) Write(live *Generation, state State, plan Plan, groups map[string
 		}
 	}
 	manifest, err := json.Marshal(g.Manifest)
+	if err == nil {
+		err = files.Create(filepath.Join(g.Dir, commandFile), []byte(plan.Command+"\n"), 0o600, files.SameGroup)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +176,7 @@ func (g *Generation) Discard() { _ = os.RemoveAll(g.Dir) }
 func (s Store) Prune(live *Generation) error {
 	entries, err := os.ReadDir(s.generations())
 	for _, entry := range entries {
-		if number, bad := strconv.Atoi(entry.Name()); bad == nil && (number <= live.number-keptGenerations || number > live.number) {
+		if number, bad := strconv.Atoi(entry.Name()); bad == nil && (number <= live.Number-keptGenerations || number > live.Number) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(s.generations(), entry.Name())))
 		}
 	}

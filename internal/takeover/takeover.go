@@ -139,6 +139,12 @@ func (b *Before) Claim(ctx context.Context) error {
 	return files.Link(vhost.CurrentDir+"/nginx", includesLink)
 }
 
+// Claimed reports whether nginx finds lempctl's files.
+func Claimed() bool {
+	target, _ := os.Readlink(includesLink)
+	return target == vhost.CurrentDir+"/nginx"
+}
+
 // Release undoes Claim, and brings Debian's nginx.conf back with one rename.
 func (b *Before) Release(ctx context.Context) error {
 	if files.Exists(debiansMain) {

@@ -73,12 +73,25 @@ func MaxOpenFiles() int {
 
 // FreeBytes returns the room on the file system that holds path, or would hold it.
 func FreeBytes(path string) (int64, error) {
-	var stat unix.Statfs_t
-	err := unix.Statfs(path, &stat)
+	disk, err := DiskOf(path)
 	if errors.Is(err, fs.ErrNotExist) && path != "/" {
 		return FreeBytes(filepath.Dir(path))
 	}
-	return int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // Bsize differs by architecture
+	return int64(disk.FreeBytes), err
+}
+
+// Disk is the room on one file system.
+type Disk struct {
+	ID                                 unix.Fsid
+	Bytes, FreeBytes, Files, FreeFiles uint64
+	ReadOnly                           bool
+}
+
+// DiskOf describes the file system that holds a path.
+func DiskOf(path string) (Disk, error) {
+	var stat unix.Statfs_t
+	err := unix.Statfs(path, &stat)
+	return Disk{stat.Fsid, stat.Blocks * uint64(stat.Bsize), stat.Bavail * uint64(stat.Bsize), stat.Files, stat.Ffree, stat.Flags&unix.ST_RDONLY != 0}, err
 }
 
 // MountsBelow returns the mount points inside a folder.

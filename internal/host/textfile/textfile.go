@@ -30,13 +30,16 @@ func Read(path string) (string, error) {
 }
 
 // Decode drops a byte order mark, converts UTF-16, and ends every line with LF alone.
-func Decode(r io.Reader) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+func Decode(r io.Reader) (string, error) { return DecodeUpTo(r, maxBytes) }
+
+// DecodeUpTo is Decode with another limit, a whole number of megabytes.
+func DecodeUpTo(r io.Reader, limit int) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if err != nil {
 		return "", err
 	}
-	if len(raw) > maxBytes {
-		return "", errors.New("it is larger than the limit of 1 MB")
+	if len(raw) > limit {
+		return "", fmt.Errorf("it is larger than the limit of %d MB", limit>>20)
 	}
 	raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil || bytes.IndexByte(raw, 0) >= 0 {

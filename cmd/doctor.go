@@ -1,0 +1,105 @@
+package cmd
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/doctor"
+	"lempctl/internal/provision"
+	"lempctl/internal/state"
+)
+
+func doctorCommand() command {
+	return command{
+		name: "doctor", args: "[DOMAIN]", summary: "Examine the server, and say how to mend what is wrong",
+		about:    "With a domain, the other sites are left out. It exits 3 if it finds a problem; a warning is none.",
+		examples: []string{"doctor", "doctor example.com", "doctor --fix"},
+		flags:    []cli.Flag{domainFlag(), toggleFlag("fix", "mend what is lempctl's own, and start what is stopped")},
+		changes:  true, run: runDoctor,
+	}
+}
+
+// examine waits for a change that is under way, whose traces would look like faults.
+func (c *call) examine() (findings []doctor.Finding, err error) {
+	steady := func() {}
+	if os.Geteuid() == 0 {
+		if lock, err := state.Lock(c.ctx, c.report); err == nil { // without it, as on a read-only disk, there is all the more to find
+			steady = sync.OnceFunc(func() { _ = lock.Close() })
+		}
+	}
+	defer steady()
+	_, err = c.readSites(func(s *provision.Session, sites []state.Site) (_ output, err error) {
+		findings, err = doctor.Examine(c.ctx, s, sites, steady)
+		return output{}, err
+	})
+	return findings, err
+}
+
+func runDoctor(c *call) (output, error) {
+	findings, err := c.examine()
+	if err != nil {
+		return output{}, err
+	}
+	var out output
+	fixed := []doctor.Finding{}
+	if c.Bool("fix") && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Fixable }) {
+		_, out.problem = c.change(func(s *provision.Session) (output, error) { return output{}, doctor.Fix(c.ctx, s, findings) })
+		if before := findings; c.dryRun() {
+			out.text = c.changeReport().text("", "") + "\n"
+		} else if findings, err = c.examine(); err != nil {
+			return output{}, err
+		} else {
+			fixed = slices.DeleteFunc(before, func(was doctor.Finding) bool {
+				return slices.ContainsFunc(findings, func(is doctor.Finding) bool { return is.Message == was.Message && is.Domain == was.Domain })
+			})
+		}
+	}
+	healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Severity == doctor.Problem })
+	if out.problem != nil {
+		out.exit = exitFailed
+	} else if !healthy {
+		out.exit = exitUnhealthy
+	}
+	out.json = struct {
+		Healthy  bool             `json:"healthy"`
+		Findings []doctor.Finding `json:"findings"`
+		Fixed    []doctor.Finding `json:"fixed"`
+		changeReport
+	}{healthy, append([]doctor.Finding{}, findings...), fixed, c.changeReport()}
+	out.text += doctorText(findings, fixed)
+	return out, nil
+}
+
+func doctorText(findings, fixed []doctor.Finding) string {
+	var rows []string
+	for _, check := range doctor.Checks() {
+		label, rowsBefore := string(check), len(rows)
+		add := func(verdict string, f doctor.Finding) {
+			message := f.Message
+			if f.Domain != "" && !strings.Contains(message, string(f.Domain)) {
+				message = string(f.Domain) + ": " + message
+			}
+			rows, label = append(rows, fmt.Sprintf("%s\t%s\t%s", label, verdict, oneCell(message))), ""
+		}
+		for _, f := range fixed {
+			if f.Check == check {
+				add("mended", f)
+			}
+		}
+		for _, f := range findings {
+			if f.Check == check {
+				add(string(f.Severity), f)
+				rows = append(rows, "\t\t  "+oneCell(f.Remedy))
+			}
+		}
+		if len(rows) == rowsBefore {
+			rows = append(rows, label+"\tok\t")
+		}
+	}
+	return table(rows...)
+}

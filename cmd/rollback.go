@@ -1,0 +1,50 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/apply"
+	"lempctl/internal/fault"
+	"lempctl/internal/provision"
+	"lempctl/internal/state"
+)
+
+func rollbackCommand() command {
+	return command{
+		name: "rollback", args: "[GENERATION]", summary: "List the kept generations, or return to one",
+		about:    "Settings and custom files go back. Keys, certificates, passwords and the sites' data do not.",
+		examples: []string{"rollback", "rollback 41 --dry-run", "rollback 41"},
+		flags:    []cli.Flag{allowPendingFlag()}, changes: true, run: runRollback,
+	}
+}
+
+func runRollback(c *call) (output, error) {
+	if c.NArg() == 0 {
+		return c.read(listGenerations)
+	}
+	number, err := strconv.Atoi(c.Args().First())
+	if err != nil {
+		return output{}, fault.Input("%q is not the number of a generation", c.Args().First()).Hint("list them with: lempctl rollback")
+	}
+	return c.changeServer(provision.OpenInstalled, func(s *provision.Session) error { return apply.Rollback(c.ctx, s, number) }, func(string) bool { return true },
+		fmt.Sprintf("The settings of generation %d are live again. The sites' files and databases are as they were.", number),
+		fmt.Sprintf("The server has the settings of generation %d already; nothing changed.", number))
+}
+
+func listGenerations(s *provision.Session) (output, error) {
+	history := state.System.History(s.Live)
+	rows := []string{"GENERATION\tMADE\tBY"}
+	for _, kept := range history {
+		label := strconv.Itoa(kept.Number)
+		if kept.Live {
+			label += " (live)"
+		}
+		rows = append(rows, label+"\t"+kept.Time.Local().Format(time.DateTime)+"\t"+oneCell(cmp.Or(kept.Command, "-")))
+	}
+	return output{json: map[string]any{"generations": history}, text: table(rows...) + "\nReturn to one with: lempctl rollback NUMBER\n"}, nil
+}

@@ -1,0 +1,32 @@
+package provision
+
+import (
+	"context"
+	"io"
+
+	"lempctl/internal/progress"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+// Drift is how the disk differs from what the live state renders to.
+type Drift struct {
+	state.Plan
+	// Misplaced holds the files that the system does not find where it looks for them.
+	Misplaced []vhost.File
+	// Unfinished is set while a killed command's work is due.
+	Unfinished bool
+	// Hashes holds what each web server should report.
+	Hashes map[vhost.WebServer]string
+}
+
+// Drift changes nothing, in the session or on the server.
+func (s *Session) Drift(ctx context.Context) (Drift, error) {
+	trial := *s
+	trial.Desired, trial.Result, trial.Report = s.Live.State.Clone(), &Result{}, progress.New(io.Discard, 0)
+	c, err := trial.plan(ctx, nil)
+	if err != nil {
+		return Drift{}, err
+	}
+	return Drift{c.Plan, c.misplaced, len(c.inherited) > 0, c.hashes}, nil
+}

@@ -1,0 +1,89 @@
+// Package serverfile reads and writes the YAML file that describes a whole server.
+package serverfile
+
+import (
+	"slices"
+
+	"lempctl/vhost"
+)
+
+// The keys, and flags, whose value is the path of a file that holds a secret or a certificate.
+const (
+	FTPPasswordFile    = "ftp-password-file"
+	AuthPasswordFile   = "auth-password-file"
+	DNSCredentialsFile = "dns-credentials-file"
+	CAFile             = "acme-ca-file"
+	EABKeyFile         = "acme-eab-key-file"
+)
+
+// FileHelp describes each of those.
+var FileHelp = map[string]string{
+	FTPPasswordFile:    "read the FTP password from a file (default: generate one)",
+	AuthPasswordFile:   "read the password for --auth from a file (default: generate one)",
+	DNSCredentialsFile: "NAME=value lines for the DNS provider (default: the environment)",
+	CAFile:             "the root certificate to trust for the CA's directory",
+	EABKeyFile:         "read the external account binding's HMAC key from a file",
+}
+
+const (
+	domainKey, sitesKey, versionKey = "domain", "sites", "version"
+	formatVersion                   = "1"
+	// ownPrefix begins the keys that are the author's own, as a place for anchors.
+	ownPrefix = "x-"
+)
+
+// group says which part of an Entry a key fills.
+type group int
+
+const (
+	settingsGroup group = iota
+	acmeGroup
+	filesGroup
+)
+
+// key is a setting of any kind of thing.
+type key struct {
+	name, help, fallback string
+	kind                 vhost.Kind
+	choices              []string
+	group                group
+	check                func(values []string) error
+}
+
+func keysOf[T any](settings []vhost.Setting[T], in group) []key {
+	var keys []key
+	for _, s := range settings {
+		keys = append(keys, key{s.Key, s.Help, s.Default, s.Kind, s.Choices, in, func(values []string) error {
+			return vhost.CheckValues([]vhost.Setting[T]{s}, vhost.Changes{Set: map[string][]string{s.Key: values}})
+		}})
+	}
+	return keys
+}
+
+func fileKeys(names ...string) []key {
+	var keys []key
+	for _, name := range names {
+		keys = append(keys, key{name: name, help: FileHelp[name], group: filesGroup, check: func([]string) error { return nil }})
+	}
+	return keys
+}
+
+var (
+	issuerKeys = slices.Concat(keysOf(vhost.ACMESettings(), acmeGroup), fileKeys(CAFile, EABKeyFile))
+	serverKeys = slices.Concat(keysOf(vhost.ServerSettings(), settingsGroup), issuerKeys)
+	siteKeys   = slices.Concat(keysOf(vhost.SiteSettings(), settingsGroup), fileKeys(FTPPasswordFile, AuthPasswordFile, DNSCredentialsFile), issuerKeys)
+)
+
+func find(keys []key, name string) (key, bool) {
+	if i := slices.IndexFunc(keys, func(k key) bool { return k.name == name }); i >= 0 {
+		return keys[i], true
+	}
+	return key{}, false
+}
+
+func namesOf(keys []key, more ...string) []string {
+	for _, k := range keys {
+		more = append(more, k.name)
+	}
+	return more
+}
