@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"errors"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,6 +107,10 @@ func splitFlags(c command, args []string) (flags, positional []string, err error
 			i++
 		}
 		name := flag.Names()[0]
+		// No domain reads like an address, so a list of those may have spaces.
+		for takesAddresses(flag) && i+1 < len(args) && isAddress(args[i+1]) {
+			value, i = value+","+args[i+1], i+1
+		}
 		if _, isList := flag.(*cli.StringSliceFlag); !isList {
 			if earlier, twice := seen[name]; twice && earlier != value {
 				problems = append(problems, fault.Input("--%s is given twice, as %q and %q", name, earlier, value).Hint("give it once"))
@@ -114,6 +119,17 @@ func splitFlags(c command, args []string) (flags, positional []string, err error
 		seen[name], flags = value, append(flags, "--"+name+"="+value)
 	}
 	return flags, positional, errors.Join(problems...)
+}
+
+func takesAddresses(flag cli.Flag) bool {
+	list, isList := flag.(*cli.StringSliceFlag)
+	return isList && strings.HasPrefix(list.Usage, "`CIDR`")
+}
+
+func isAddress(word string) bool {
+	address, _, _ := strings.Cut(word, "/")
+	_, err := netip.ParseAddr(address)
+	return err == nil || word == string(vhost.CloudflareRanges)
 }
 
 func readFlag(c command, known []cli.Flag, arg string, following []string) (flag cli.Flag, value string, tookNext bool, err error) {
@@ -129,6 +145,9 @@ func readFlag(c command, known []cli.Flag, arg string, following []string) (flag
 		default:
 			names = append(names, long)
 		}
+	}
+	if flag == nil && strings.HasPrefix(c.args, "DOMAIN [") && strings.HasSuffix(c.args, "...]") && len(c.flags) == 0 {
+		return nil, "", false, fault.Input("there is no flag %q here", arg).Hint("put -- before what goes to the program")
 	}
 	if flag == nil {
 		return nil, "", false, fault.Input("there is no flag %q here", strings.SplitN(arg, "=", 2)[0]).

@@ -17,6 +17,7 @@ func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
 		"addsite -d x -s y -u bob":             "addsite --domain=x --ssl=y --ftp-user=bob --",
 		"addsite --hsts x --www no --no-hpkp":  "addsite --hsts=true --www=false --hpkp=false -- x",
 		"addsite x --alias a --alias=b":        "addsite --alias=a --alias=b -- x",
+		"addsite --allow ::1 10.0.0.0/8 x":     "addsite --allow=::1,10.0.0.0/8 -- x",
 		"info -- --json":                       "info -- --json",
 		"certs":                                "certs list --",
 		"ftp a.example":                        "ftp list -- a.example",
@@ -42,6 +43,7 @@ func TestBadUsageNamesItsRemedy(t *testing.T) {
 		"addsite x -u --json":           "--ftp-user NAME",
 		"addsite -s y -s n --json":      "give it once",
 		"addsite x --hsts=maybe --json": "yes or no",
+		"exec x ls -la --json":          "put --",
 		"status --dry-run --json":       "lempctl help",
 	} {
 		line, err := parseArgs(commands(), strings.Fields(typed))
@@ -98,4 +100,16 @@ func TestHelpAndTheManualNameEveryFlag(t *testing.T) {
 		}
 	}
 	check([]string{"lempctl"}, command{sub: commands()})
+}
+
+// FuzzArgs holds that no order of words turns a dry run into a real one.
+func FuzzArgs(f *testing.F) {
+	f.Add("delsite x --purge -y")
+	f.Add("maintenance on x --allow ::1 10.0.0.0/8 --json=no")
+	f.Fuzz(func(t *testing.T, typed string) {
+		line, err := parseArgs(commands(), append([]string{"--dry-run"}, strings.Split(typed, " ")...))
+		if err == nil && !slices.Contains(line.ordered, "--help") && !slices.Contains(line.ordered, "--dry-run=true") {
+			t.Fatalf("got %q", line.ordered)
+		}
+	})
 }

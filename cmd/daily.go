@@ -67,9 +67,11 @@ func runMaintenance(c *call, on bool) (output, error) {
 		changes.Set["maintenance-allow"] = c.StringSlice("allow")
 	}
 	return c.change(func(s *provision.Session) (output, error) {
-		domain, err := sites.Edit(c.ctx, s, sites.Request{Domain: typed, Changes: changes})
+		domain, err := sites.Edit(c.ctx, s, sites.Request{Domain: typed, Changes: changes, RereadsPage: true})
 		done := fmt.Sprintf("%s is open again.", domain)
-		if err == nil && on {
+		if err == nil && s.Desired.Site(domain).Suspend {
+			done = fmt.Sprintf("That is noted, but %s stays suspended.", domain)
+		} else if err == nil && on {
 			done = fmt.Sprintf("%s is in maintenance.", domain)
 			if admitted := s.Desired.Site(domain).MaintenanceAllow; len(admitted) > 0 {
 				done += " It is still open to " + spaced(admitted) + "."

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"lempctl/internal/apps"
 	"lempctl/internal/database"
 	"lempctl/internal/state"
 	"lempctl/vhost"
@@ -65,7 +64,7 @@ func describeApp(server vhost.Server, site state.Site, withPasswords bool) (appI
 		info.Database = &databaseInfo{name, login(name, passwords.Database), "localhost", database.Socket}
 	}
 	if site.Type == vhost.TypeWordPress && passwords.AdminUser != "" {
-		info.WordPress = &wordPressInfo{login(passwords.AdminUser, passwords.AdminPassword), apps.HomeURL(server, site.Site) + "/wp-admin/"}
+		info.WordPress = &wordPressInfo{login(passwords.AdminUser, passwords.AdminPassword), server.HomeURL(site.Site) + "/wp-admin/"}
 	}
 	for _, rule := range site.Auth {
 		info.Auth = append(info.Auth, authInfo{login(rule.User(), site.Passwords[rule.User()].Password), rule.Path()})

@@ -121,11 +121,16 @@ func (c *call) askAboutCA(p prompter, live state.State, request sites.Request) e
 
 func equivalentCommand(request sites.Request) []string {
 	site, _ := request.New() // the interview has checked it
-	words := []string{"lempctl", "addsite", string(site.Domain)}
+	return addsiteWords(site, request.Changes.Set)
+}
+
+// addsiteWords returns the command that makes a site, with the flags that were given and those that differ from their defaults.
+func addsiteWords(site vhost.Site, flags map[string][]string) []string {
+	words, usual := []string{"lempctl", "addsite", string(site.Domain)}, site.Usual()
 	for _, setting := range vhost.SiteSettings() {
 		value := strings.Join(setting.Values(site), ",")
-		_, given := request.Changes.Set[setting.Key]
-		if !given && slices.Equal(setting.Values(site), setting.Values(vhost.NewSite(site.Domain))) {
+		_, given := flags[setting.Key]
+		if !given && slices.Equal(setting.Values(site), setting.Values(usual)) {
 			continue
 		}
 		values := []string{value}

@@ -40,7 +40,7 @@ func serviceCommands() []command {
 		}),
 		define("restart", "Restart services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
 			err := control.Start(c.ctx, s, sel, true)
-			return c.changeOutput("Restarted.", "No site's PHP is running; each starts on its next request."), err
+			return c.changeOutput("Restarted.", "Nothing of that is running. A site's PHP starts on its next request."), err
 		}),
 		define("reload", "Check your custom files, take them in and reload services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
 			err := control.Reload(c.ctx, s, sel)
@@ -72,7 +72,7 @@ func (c *call) withServices(changes bool, do serviceWork) (output, error) {
 				return output{}, fault.Input("%s is suspended", site.Domain).Hint("run: lempctl editsite %s --suspend=no", site.Domain)
 			}
 			if !site.HasPHP() && slices.Contains(selection.Services, control.PHP) {
-				return output{}, fault.Input("%s is a %s site and has no PHP", site.Domain, site.Type).Hint("leave out --site")
+				return output{}, fault.Input("%s is a %s site and has no PHP", site.Domain, site.Type).Hint("for its jobs, name the service: jobs --site %s", site.Domain)
 			}
 			selection.Site = site.Domain
 		}

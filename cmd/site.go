@@ -45,7 +45,7 @@ func siteCommands() []command {
 		flags: append(siteFlags(), unsetFlag()), changes: true, run: runEditsite,
 	}, {
 		name: "delsite", args: "[DOMAIN]", summary: "Stop serving a site and revoke its logins",
-		about:    "Its files, database, user and keys stay, and addsite brings it back.",
+		about:    "Its files, database, user and keys stay, and addsite with the same flags brings it back.",
 		examples: []string{"delsite example.com", "delsite example.com --purge --yes"},
 		flags:    []cli.Flag{domainFlag(), toggleFlag("purge", "also delete its files, database, user, keys, logs and custom files")},
 		changes:  true, run: runDelsite,
@@ -169,8 +169,12 @@ func runDelsite(c *call) (output, error) {
 	}
 	purge := c.Bool("purge")
 	remove := func(s *provision.Session) (output, error) {
+		was, _ := sites.Find(s.Desired.Clone(), typed)
 		domain, err := sites.Delete(c.ctx, s, typed, purge)
 		done := fmt.Sprintf("%[1]s is no longer served. Its data and keys are kept; to delete them: lempctl delsite %[1]s --purge", domain)
+		if was != nil {
+			done += "\nTo bring it back as it was: " + strings.Join(addsiteWords(was.Site, nil), " ")
+		}
 		if purge {
 			done = fmt.Sprintf("%s is deleted, with its data and keys.", domain)
 		}

@@ -26,7 +26,7 @@ func TestAccess(t *testing.T) {
 		s.lempctl("exec", site, "--", "ln", "-s", "index.php", "link.php")
 		// The admin's own rules answer before lempctl's, and must not get round the gate.
 		s.write("/etc/lempctl/custom/"+site+"/nginx.conf", "location /own { allow all; try_files /a.txt =404; }\n")
-		s.write("/etc/lempctl/custom/"+site+"/caddy.conf", "handle /own* {\n\trespond text\n}\n")
+		s.write("/etc/lempctl/custom/"+site+"/caddy.conf", "@own path /own* /deep/*\nhandle @own {\n\trespond text\n}\n")
 		s.lempctl("reload")
 		s.write("/var/lib/lempctl/acme/.well-known/acme-challenge/token", "answer")
 		challenged := func(s *server) {
@@ -118,6 +118,7 @@ func TestAccess(t *testing.T) {
 
 		s.step("maintenance", func(s *server) {
 			edit("--unset allow --no-https-only")
+			s.sh(`printf 'handle_errors {\n\trespond oops\n}\n' >>"/etc/lempctl/custom/$1/caddy.conf"; lempctl reload`, site)
 			s.lempctl("maintenance", "on", site, "--allow", "127.0.0.4,"+visitor)
 			for _, e := range everyEndpoint {
 				for _, r := range []request{
@@ -134,7 +135,7 @@ func TestAccess(t *testing.T) {
 			challenged(s)
 			s.untouched(func() { s.lempctl("maintenance", "on", site) })
 			s.write("/etc/lempctl/custom/"+site+"/maintenance.html", "<p>Back at $noon {host} \"sharp\"\r\n")
-			s.lempctl("reload")
+			s.lempctl("maintenance", "on", site)
 			s.everywhere(request{host: site}, 503, `<p>Back at $noon {host} "sharp"`)
 			s.lempctl("maintenance", "off", site)
 			s.everywhere(request{host: site}, 200)

@@ -67,6 +67,7 @@ func TestDatabasesJobsAndObjectCaches(t *testing.T) {
 			equal(s, "arguments", s.lempctl("exec", mine, "--", "printf", "%s|", text, "${PATH}", "$$", "", ";", "--json").stdout, text+"|${PATH}|$$||;|--json|")
 			equal(s, "folder", s.exec(mine, "pwd"), siteDir(mine)+"/public")
 			s.sh(`head -c 5M /dev/urandom >/root/in; lempctl exec "$1" -- cat </root/in | cmp - /root/in`, mine)
+			equal(s, "streams by their names", s.sh(`echo a | lempctl exec "$1" -- sh -c 'cat /dev/stdin; echo b >/dev/stderr; echo c >/dev/stdout' >/root/out 2>&1; cat /root/out`, mine), "a\nb\nc")
 			equal(s, "streams", s.run("lempctl", "exec", mine, "--", "sh", "-c", "echo out; echo err >&2; exit 7"), result{"out\n", "err\n", 7})
 			equal(s, "in JSON", s.parse(s.exits(7, "lempctl", "exec", mine, "--json", "--", "sh", "-c", "echo out; exit 7").stdout).ExitCode, 7)
 			s.exits(143, "lempctl", "exec", mine, "--", "sh", "-c", "kill $$")
@@ -149,7 +150,9 @@ func TestDatabasesJobsAndObjectCaches(t *testing.T) {
 		})
 
 		s.step("the data outlives the site", func(s *server) {
-			s.lempctl("delsite", mine)
+			s.lempctl("stop", "mariadb")
+			s.contains(s.lempctl("delsite", mine).stdout, "lempctl addsite "+mine+" --ftp-user me --db")
+			s.lempctl("start", "mariadb")
 			s.exits(1, "pgrep", "-u", me.User)
 			s.contains(s.php(theirs, connects), "locked")
 			s.lempctl("addsite", mine, "--db")

@@ -6,6 +6,7 @@ package e2e
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,9 @@ import (
 const binaryPath = "/usr/local/bin/lempctl"
 
 var (
+	full = flag.Bool("full", false, "run all of each proof, and not its quick slice")
+	seed = flag.Uint64("seed", 1, "chooses the moments at which commands are interrupted")
+
 	releases = []testserver.Release{testserver.Debian12, testserver.Debian13}
 	// clientPackages are what the tests need on a server besides the stack.
 	clientPackages = []string{"lftp", "nftables", "iptables", "socat", "pebble", "bind9", "bind9-dnsutils"}
@@ -91,25 +95,44 @@ func installStack(release testserver.Release, toClose chan<- *testserver.Server)
 // onInstalled runs a test on a server of its own for each release, with the stack installed and no site.
 func onInstalled(t *testing.T, test func(*server)) {
 	t.Helper()
-	onEachRelease(t, func(t *testing.T, release testserver.Release) {
-		image, err := withStack[release]()
-		if err != nil {
-			t.Fatal(err)
-		}
-		test(boot(t, release, image))
-	})
+	onEachRelease(t, func(t *testing.T, release testserver.Release) { test(installed(t, release, 0)) })
+}
+
+// installed boots a server that has the stack, with a disk of its own unless that has no size.
+func installed(t testing.TB, release testserver.Release, diskMegabytes int, flags ...string) *server {
+	t.Helper()
+	image, err := withStack[release]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return boot(t, release, image, diskMegabytes, flags...)
+}
+
+// fresh boots a minimal Debian.
+func fresh(t testing.TB, release testserver.Release, diskMegabytes int, flags ...string) *server {
+	t.Helper()
+	image, err := testserver.Fresh(release)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return boot(t, release, image, diskMegabytes, flags...)
+}
+
+// onOneOrEachRelease runs a slow test on Debian 13, and in the full run on each release.
+func onOneOrEachRelease(t *testing.T, test func(*testing.T, testserver.Release)) {
+	t.Helper()
+	if *full {
+		onEachRelease(t, test)
+		return
+	}
+	t.Parallel()
+	test(t, testserver.Debian13)
 }
 
 // onFresh runs a test on a minimal Debian of each release.
 func onFresh(t *testing.T, test func(*server), nspawnFlags ...string) {
 	t.Helper()
-	onEachRelease(t, func(t *testing.T, release testserver.Release) {
-		image, err := testserver.Fresh(release)
-		if err != nil {
-			t.Fatal(err)
-		}
-		test(boot(t, release, image, nspawnFlags...))
-	})
+	onEachRelease(t, func(t *testing.T, release testserver.Release) { test(fresh(t, release, 0, nspawnFlags...)) })
 }
 
 func onEachRelease(t *testing.T, test func(*testing.T, testserver.Release)) {
@@ -123,13 +146,13 @@ func onEachRelease(t *testing.T, test func(*testing.T, testserver.Release)) {
 	}
 }
 
-func boot(t *testing.T, release testserver.Release, image testserver.Image, flags ...string) *server {
+func boot(t testing.TB, release testserver.Release, image testserver.Image, diskMegabytes int, flags ...string) *server {
 	t.Helper()
-	booted, err := testserver.Boot(image, flags...)
+	booted, err := testserver.BootWithDisk(image, diskMegabytes, flags...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &server{T: t, host: booted, release: release}
+	s := &server{TB: t, host: booted, release: release}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(s.run("sh", "-c", "journalctl --no-pager -p warning -n 10; tail -qn 3 /var/log/lempctl/sites/*/*error.log /var/log/nginx/error.log").stdout)

@@ -91,7 +91,8 @@ func TestProxiesAndRedirects(t *testing.T) {
 		s.everywhere(request{method: "POST", host: app, body: strings.Repeat("x", 1<<20+1)}, 413)
 
 		s.step("on a socket in the site", func(s *server) {
-			s.lempctl("editsite", app, "--upstream", "private/app.sock", "--worker", "testapp unix ../private/app.sock")
+			s.lempctl("editsite", app, "--upstream", "private/app.sock", "--worker", "testapp unix $PORT")
+			s.lacks(s.lempctl("restart", "jobs", "--site", app).stderr, "warning")
 			equal(s, "the first worker's port", s.sh("ss -Hltn sport = 3000"), "")
 			works(s)
 			for _, target := range words("nginx/probe.sock caddy/admin.sock") {

@@ -17,7 +17,7 @@ import (
 
 // server is a test together with the server that it runs on.
 type server struct {
-	*testing.T
+	testing.TB
 	host    *testserver.Server
 	release testserver.Release
 }
@@ -25,7 +25,7 @@ type server struct {
 // step runs a part of a test under a name of its own, on the same server.
 func (s *server) step(name string, test func(*server)) {
 	s.Helper()
-	s.Run(name, func(t *testing.T) { test(&server{t, s.host, s.release}) })
+	s.TB.(*testing.T).Run(name, func(t *testing.T) { test(&server{t, s.host, s.release}) })
 }
 
 func (s *server) check(err error) {
@@ -93,14 +93,21 @@ type document struct {
 		NotAfter             time.Time `json:"not_after"`
 		Pins                 []string
 	}
-	FTP, Auth           []struct{ User, Password string }
-	Database, WordPress *struct{ Name, User, Password string }
-	ObjectCache         *struct{ Socket string } `json:"object_cache"`
-	Jobs                []struct{ Kind, Unit string }
-	Denied              []string `json:"denied_folders"`
-	ExitCode            int      `json:"exit_code"`
-	Sites               []document
-	Services            []struct {
+	FTP, Auth              []struct{ User, Password string }
+	Database, WordPress    *struct{ Name, User, Password string }
+	ObjectCache            *struct{ Socket string } `json:"object_cache"`
+	Jobs                   []struct{ Kind, Unit string }
+	Added, Edited, Removed []string
+	Healthy                bool
+	Findings, Fixed        []struct{ Check, Severity, Domain, Message, Remedy string }
+	Generations            []struct {
+		Number  int
+		Command string
+	}
+	Denied   []string `json:"denied_folders"`
+	ExitCode int      `json:"exit_code"`
+	Sites    []document
+	Services []struct {
 		Name, State string
 		PID         int
 		Ports       []int

@@ -155,13 +155,15 @@ func TestWordPressAndLaravel(t *testing.T) {
 			s.sh(`cat "$1" >>/etc/ssl/certs/ca-certificates.crt; echo 127.0.0.1 wordpress.org >>/etc/hosts
 				cd "$2/public"; tar -chf - -C /usr/share wordpress | gzip -1 >latest.tar.gz`,
 				s.json("addsite", "wordpress.org", "--type", "static", "--servers", "nginx").Certificate.File, siteDir("wordpress.org"))
-			fresh := words("addsite fresh.example --type wordpress --admin-email me@blog.example --servers caddy")
-			s.refuses(1, fresh, "cannot get the checksum")
+			another := words("addsite fresh.example --type wordpress --admin-email me@blog.example --servers caddy")
+			s.refuses(1, another, "cannot get the checksum")
 			s.publish("wordpress.org", map[string]string{"latest.tar.gz.sha1": strings.Repeat("0", 40)})
-			s.refuses(1, fresh, "does not have the checksum")
+			s.refuses(1, another, "does not have the checksum")
 			s.sh(`test ! -e "$2"; cd "$1/public"; sha1sum <latest.tar.gz | head -c 40 >latest.tar.gz.sha1`, siteDir("wordpress.org"), siteDir("fresh.example"))
-			s.lempctl(fresh...)
+			s.lempctl(another...)
 			s.logIn(caddyHTTPS, "fresh.example")
+			s.lempctl("editsite", "fresh.example", "--servers", "nginx", "--ssl", "none")
+			equal(s, "the address in a job", s.exec("fresh.example", `php -r 'require "wp-load.php"; echo home_url();'`), "http://fresh.example")
 			equal(s, "different salts", s.sh(`cat /home/nginx/domains/*/public/wp-config.php | grep -E "_(KEY|SALT)'" | cut -d, -f2 | sort -u | wc -l`), "16")
 		})
 

@@ -21,7 +21,7 @@ need_packages() {
   DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-need_packages systemd-container mmdebstrap debian-archive-keyring ca-certificates mount procps
+need_packages systemd-container mmdebstrap debian-archive-keyring ca-certificates mount procps e2fsprogs
 scripts/find-go --have || apt-get -qq update || true
 go=$(scripts/find-go)
 PATH=$(dirname -- "$go"):$PATH

@@ -4,7 +4,9 @@ package services
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 
 	"lempctl/internal/fault"
 	"lempctl/internal/host/command"
+	"lempctl/internal/host/files"
 	"lempctl/vhost"
 )
 
@@ -112,7 +115,16 @@ func (s *Systemd) Enable(ctx context.Context, units ...string) error {
 	if _, _, err := s.conn.EnableUnitFilesContext(ctx, units, false, true); err != nil {
 		return fault.New("cannot enable %s: %w", strings.Join(units, ", "), err).Hint("if one is masked, undo that with systemctl unmask")
 	}
-	return s.ReadUnits(ctx)
+	return errors.Join(flushUnitLinks(), s.ReadUnits(ctx))
+}
+
+// flushUnitLinks keeps a power cut from undoing what was enabled or disabled.
+func flushUnitLinks() error {
+	dirs, err := filepath.Glob("/etc/systemd/system/*.wants")
+	for _, dir := range append(dirs, "/etc/systemd/system") {
+		err = errors.Join(err, files.Sync(dir))
+	}
+	return err
 }
 
 // Disable stops the units that exist and keeps them from starting at boot.
@@ -129,7 +141,7 @@ func (s *Systemd) Disable(ctx context.Context, units ...string) error {
 			return fmt.Errorf("cannot disable %s: %w", unit, err)
 		}
 	}
-	return nil
+	return flushUnitLinks()
 }
 
 func (s *Systemd) property(ctx context.Context, unit, name string) (any, error) {

@@ -72,7 +72,7 @@ func (s *siteView) ChainsProxies() bool {
 
 // Gated reports whether the site has a rule that must come before the admin's own in Caddy.
 func (s *siteView) Gated() bool {
-	return len(s.Auth)+len(s.Allow)+len(s.CaddyAllow)+len(s.TrustedProxies) > 0 || s.Closed()
+	return len(s.Auth)+len(s.Allow)+len(s.CaddyAllow)+len(s.TrustedProxies)+len(s.DeniedPatterns(Caddy)) > 0 || s.Closed()
 }
 
 // Limits on a site's denied folders. A site chooses their number and names, and must not break a server by either.

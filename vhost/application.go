@@ -92,24 +92,30 @@ func (s Site) ObjectCacheLimit() Size { return cmp.Or(s.ObjectCacheMemory, Defau
 
 // followType moves what was not asked for from the earlier type's defaults to the new
 // one's, and drops what only the earlier type had a use for. A database is never taken away.
-func (s *Site) followType(before Site, changes Changes) error {
-	follows := map[string]bool{
-		"admin-email": s.Type != TypeWordPress, "source": s.Type != TypeWordPress,
-		"upstream": s.Type != TypeProxy, "to": s.Type != TypeRedirect,
-		"db": !s.DB, "cache": !s.HasPHP(),
+func (s *Site) followType(before Site, changes Changes) {
+	open := func(key string) bool { return changes.Set[key] == nil }
+	if open("docroot") && before.Docroot == before.Type.docroot() {
+		s.Docroot = s.Type.docroot()
 	}
-	var problems []error
-	for _, setting := range siteSettings {
-		if _, given := changes.Set[setting.Key]; given {
-			continue
-		}
-		always, dependsOnType := follows[setting.Key]
-		wasDefault := setting.defaultOf != nil && setting.format(before)[0] == setting.defaultOf(before)
-		if always || wasDefault && (setting.Key == "docroot" || dependsOnType && setting.Key != "db") {
-			problems = append(problems, setting.reset(s))
+	if open("cache") && (before.Cache == (before.Type == TypeWordPress) || !s.HasPHP()) {
+		s.Cache = s.Type == TypeWordPress
+	}
+	if open("db") && s.Type == TypeWordPress {
+		s.DB = true
+	}
+	// The earlier type's own. The new type's were empty.
+	for key, value := range map[string]*string{"admin-email": &s.AdminEmail, "source": &s.Source, "upstream": (*string)(&s.Upstream), "to": &s.To} {
+		if open(key) {
+			*value = ""
 		}
 	}
-	return errors.Join(problems...)
+}
+
+func (t SiteType) docroot() string {
+	if t == TypeLaravel {
+		return "public/public" // the project's own public folder
+	}
+	return "public"
 }
 
 func (s Site) checkApplication() error {
@@ -135,14 +141,22 @@ func (s Site) checkApplication() error {
 	if s.Cache && !s.HasPHP() {
 		problems = append(problems, fault.Input("--cache keeps PHP's pages, and a %s site has none", s.Type).Hint("leave it out"))
 	}
-	if to, err := url.Parse(s.To); err == nil && to.Port() == "" && s.On(Nginx) && s.answersTo(Domain(to.Hostname())) {
-		problems = append(problems, fault.Input("--to leads to %s, which is one of this site's own names", to.Hostname()).
-			Hint("lead it to another site, or drop that name with --no-www or --alias"))
-	}
 	return errors.Join(problems...)
 }
 
-func (s Site) answersTo(name Domain) bool { return slices.Contains(s.Names(), name) }
+// checkRedirect refuses a site that leads to itself. Another site's exact name comes before a wildcard.
+func (c Config) checkRedirect(site Site) error {
+	to, _, _ := parseWebURL(site.To)
+	name := Domain(to.Host)
+	covers := func(own Domain) bool { return own.IsWildcard() && strings.HasSuffix(to.Host, string(own[1:])) }
+	isOwn := slices.Contains(site.Names(), name) || slices.ContainsFunc(site.Aliases, covers) &&
+		!slices.ContainsFunc(c.Sites, func(other HostedSite) bool { return slices.Contains(other.Names(), name) })
+	if isOwn && slices.ContainsFunc(c.Server.EndpointsOf(site), func(e Endpoint) bool { return e.Port == to.PortNumber() }) {
+		return fault.Input("--to leads to %s, which is one of the own names of %s", name, site.Domain).
+			Hint("lead it to another site, or drop that name with --no-www or --alias")
+	}
+	return nil
+}
 
 func parsePHPVersion(text string) (string, error) {
 	version := strings.TrimSpace(strings.TrimPrefix(strings.ToLower(text), "php"))
@@ -191,7 +205,7 @@ func parseSource(text string) (string, error) {
 }
 
 // urlPath needs no quoting in nginx's or Caddy's files.
-var urlPath = regexp.MustCompile(`^(/([A-Za-z0-9_.~@+=-]|%[0-9A-Fa-f]{2})+)*$`)
+var urlPath = regexp.MustCompile(`^(/([A-Za-z0-9_.~@+=:,-]|%[0-9A-Fa-f]{2})+)*$`)
 
 func parseRedirect(text string) (string, error) {
 	if !strings.Contains(text, "://") {

@@ -18,6 +18,7 @@ func TestApplicationSettingsAreReadAsPeopleWriteThem(t *testing.T) {
 		"upstream [0::1]:81": "http://[::1]:81", "upstream https://Bücher.example:443": "https://xn--bcher-kva.example",
 		"upstream /run/a.sock": "unix:/run/a.sock", "upstream unix:///run/a.sock": "unix:/run/a.sock", "upstream unix//run/a.sock": "unix:/run/a.sock",
 		"upstream http://unix:/run/a.sock": "unix:/run/a.sock", "upstream private/a.sock": "unix:private/a.sock",
+		"upstream ./private/a": "unix:private/a", "upstream ../private/a": "unix:private/a", "upstream tmp/a.sock": "unix:public/tmp/a.sock",
 		"to b.example": "https://b.example", "to http://b.example/ü b/": "http://b.example/%C3%BC%20b",
 		"php PHP8.10": "8.10", "php default": "", "object-cache none": "",
 		"allow 192.0.2.7/24, ::FFFF:10.0.0.1 2001:DB8::1/128": "10.0.0.1|192.0.2.0/24|2001:db8::1",
@@ -37,13 +38,33 @@ func TestApplicationSettingsAreReadAsPeopleWriteThem(t *testing.T) {
 func TestRefusedApplicationSettings(t *testing.T) {
 	for _, bad := range []string{
 		"type=proxy", "type=redirect", "upstream=3000", "to=b.example", "source=/a", "type=wordpress db=no", "type=static cache=y",
-		"type=proxy upstream=http://a:1/path", "type=proxy upstream=unix:../a.sock", "type=proxy upstream=private/../../a", "type=proxy upstream=a:99999",
-		"type=redirect to=www.example.com", "type=redirect to=b.example?a", "type=redirect to=b.example/$uri", "type=redirect to=ftp://b.example", "type=redirect to=https://a:b@b.example",
+		"type=proxy upstream=http://a:1/path", "type=proxy upstream=unix:../a.sock", "type=proxy upstream=private/../../a", "type=proxy upstream=/tmp/a.sock", "type=proxy upstream=a:99999",
+		"type=redirect to=b.example?a", "type=redirect to=b.example/$uri", "type=redirect to=ftp://b.example", "type=redirect to=https://a:b@b.example",
 		"type=wordpress source=relative", "php=8", "php-memory=1M", "php-workers=0", "allow=example.com", "allow=fe80::1%eth0", "auth=a:b", "auth=/a/.b",
 	} {
 		if _, err := NewSite("example.com").With(changes(bad)); !fault.IsInput(err) || fault.HintOf(fault.Split(err)[0]) == "" {
 			t.Errorf("%s: got %v", bad, err)
 		}
+	}
+}
+
+func TestARedirectMayNotLeadToItself(t *testing.T) {
+	for settings, loops := range map[string]bool{
+		"to=www.a.example": true, "to=a.example:448": true, "to=b.c.example alias=*.c.example": true,
+		"to=a.example:3000": false, "to=a.example servers=caddy": false, "to=www.example.com alias=*.example.com": false,
+	} {
+		config := exampleConfig(t)
+		config.Sites = append(config.Sites, hosted(t, "a.example", 20001, "type=redirect "+settings))
+		if _, err := Render(config); fault.IsInput(err) != loops {
+			t.Errorf("%s: got %v", settings, err)
+		}
+	}
+}
+
+func TestCaddysRulesWaitBehindAGateWithTheirLineNumbers(t *testing.T) {
+	outside, behind := splitCustomCaddy("@a {\n\tpath /a\n}\nhandle @a {\n\trespond \"}\"\n}\nhandle_errors {\n\trespond no\n}\n@b path /b\nheader A b\n")
+	if outside != "@a {\n\tpath /a\n}\n\n\n\nhandle_errors {\n\trespond no\n}\n@b path /b\n\n" || behind != "\n\n\nhandle @a {\n\trespond \"}\"\n}\n\n\n\n\nheader A b\n" {
+		t.Errorf("got %q and %q", outside, behind)
 	}
 }
 

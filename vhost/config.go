@@ -116,7 +116,7 @@ func (c Config) check() error {
 			tokens = append(tokens, c.FTPHashes[login])
 		}
 		if fieldsErr == nil {
-			problems = append(problems, c.Server.CheckSite(site.Site))
+			problems = append(problems, c.Server.CheckSite(site.Site), c.checkRedirect(site.Site))
 			for _, user := range site.AuthUsers() {
 				tokens = append(tokens, c.AuthHashes[site.Domain][user])
 			}

@@ -59,6 +59,33 @@ func checkCustomCaddy(file, text string, inSite bool) error {
 	return nil
 }
 
+// splitCustomCaddy parts a site's file into what only a site's block can hold, with the
+// matchers, and the rules that answer requests. Each part keeps the file's line numbers.
+func splitCustomCaddy(text string) (outside, rules string) {
+	lines := strings.SplitAfter(text, "\n")
+	isOutside := make([]bool, len(lines))
+	depth, next, belongs := 0, 0, false
+	for _, s := range statements(text, false) {
+		if depth == 0 {
+			belongs = strings.HasPrefix(s.name, "@") || slices.Contains([]string{"handle_errors", "tls", "bind"}, s.name)
+		}
+		for ; next < min(s.line, len(lines)); next++ {
+			isOutside[next] = belongs
+		}
+		depth += map[byte]int{'{': 1, '}': -1}[s.end]
+	}
+	var parts [2]strings.Builder
+	for i, line := range lines {
+		own, other := &parts[1], &parts[0]
+		if isOutside[i] {
+			own, other = other, own
+		}
+		own.WriteString(line)
+		other.WriteString(line[len(strings.TrimSuffix(line, "\n")):])
+	}
+	return parts[0].String(), parts[1].String()
+}
+
 // nginxDirectives returns the directives that the texts set outside any block.
 func nginxDirectives(texts ...string) map[string]bool {
 	set := map[string]bool{}

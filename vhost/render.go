@@ -72,6 +72,13 @@ func (r *renderer) addVhosts(server WebServer, kind CustomKind) {
 		if site.On(server) {
 			r.addCustom(kind, site.Domain, path.Join(string(server), "custom", string(site.Domain)+".conf"), reload, verify)
 		}
+		if site.On(server) && server == Caddy && site.Gated() && site.HasCustom(kind) {
+			outside, rules := splitCustomCaddy(r.view.Custom[kind.Path(site.Domain)])
+			gated := r.files[len(r.files)-1]
+			r.files[len(r.files)-1].Content = []byte(outside)
+			gated.Path, gated.Content = path.Join("caddy", "gated", string(site.Domain)+".conf"), []byte(rules)
+			r.files = append(r.files, gated)
+		}
 		// nginx also stands behind Caddy, so it has a file for every site.
 		if site.On(server) || server == Nginx {
 			r.add(string(server)+"/vhost.conf", site, File{Path: site.Domain.ConfigFile(server)}, reload, verify)

@@ -157,3 +157,13 @@ func (s Server) EndpointsOf(site Site) []Endpoint {
 		return !site.On(e.Server) || e.TLS && !site.HasTLS()
 	})
 }
+
+// HomeURL returns a site's usual address, without a final slash: nginx's before Caddy's, and with TLS if it has that.
+func (s Server) HomeURL(site Site) string {
+	for _, endpoint := range s.EndpointsOf(site) {
+		if endpoint.TLS == site.HasTLS() {
+			return strings.TrimSuffix(endpoint.URL(site.Domain), "/")
+		}
+	}
+	return ""
+}

@@ -119,7 +119,7 @@ func checkOnlyInertTextIsAccepted[T any](t *testing.T, settings []Setting[T], fr
 	inert := regexp.MustCompile(`^(\*\.)?[A-Za-z0-9_./@-]*$`)
 	// These have a syntax of their own.
 	shapes := map[string]*regexp.Regexp{
-		"to":       regexp.MustCompile(`^(https?://[\w.:\[\]-]+(/([\w.~@+=/-]|%[[:xdigit:]]{2})*)?)?$`),
+		"to":       regexp.MustCompile(`^(https?://[\w.:\[\]-]+(/([\w.~@+=:,/-]|%[[:xdigit:]]{2})*)?)?$`),
 		"upstream": regexp.MustCompile(`^(https?://[\w.:\[\]-]+|unix:[\w./-]+)?$`),
 		"auth":     regexp.MustCompile(`^[\w.@-]+@/[\w.~@+/-]*$`),
 	}

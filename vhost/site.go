@@ -113,12 +113,21 @@ func NewSite(domain Domain) Site {
 	return withDefaults(siteSettings, Site{Domain: domain})
 }
 
+// Usual returns what the site's settings would be if none were given. The defaults that follow the type are those of its own.
+func (s Site) Usual() Site {
+	usual := NewSite(s.Domain)
+	usual.Type = s.Type
+	usual.followType(NewSite(s.Domain), Changes{})
+	usual.Type = TypePHP
+	return usual
+}
+
 // With returns the site with the changes made, or all that is wrong with them.
 func (s Site) With(changes Changes) (Site, error) {
 	before := s
 	err := apply(siteSettings, &s, changes)
 	if s.Type != before.Type {
-		err = errors.Join(err, s.followType(before, changes))
+		s.followType(before, changes)
 	}
 	return s, errors.Join(err, s.checkTogether())
 }

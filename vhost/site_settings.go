@@ -34,13 +34,8 @@ var servingSettings = []Setting[Site]{
 	}, func(s *Site) *bool { return &s.WWW }),
 	single(Setting[Site]{
 		Key: "docroot", Placeholder: "FOLDER", Default: "public",
-		Help: "the folder served: public or one below it; public/public for Laravel",
-		defaultOf: func(s Site) string {
-			if s.Type == TypeLaravel {
-				return "public/public" // the project's own public folder
-			}
-			return "public"
-		},
+		Help:      "the folder served: public or one below it; public/public for Laravel",
+		defaultOf: func(s Site) string { return s.Type.docroot() },
 	}, func(s *Site) *string { return &s.Docroot }, parseDocroot),
 	sslSetting(),
 	choice(Setting[Site]{

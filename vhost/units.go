@@ -1,9 +1,11 @@
 package vhost
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	"lempctl/templates"
@@ -127,6 +129,9 @@ func (s Server) environment(site Site, php string) []string {
 	}
 	if site.ObjectCache != "" {
 		variables = append(variables, "LEMPCTL_"+strings.ToUpper(string(site.ObjectCache))+"="+site.ObjectCacheSocket())
+	}
+	if upstream := s.upstreamOf(site); upstream.siteListens() {
+		variables = append(variables, "PORT="+cmp.Or(upstream.Socket, strconv.Itoa(upstream.PortNumber())))
 	}
 	if site.Cache {
 		variables = append(variables, "LEMPCTL_PURGE="+site.Domain.purgeSocket())

@@ -106,7 +106,7 @@ func parseWebURL(text string) (o origin, urlPath string, err error) {
 
 var (
 	barePort   = regexp.MustCompile(`^:?(\d+)$`)
-	socketLike = regexp.MustCompile(`^(?:(?:https?://)?unix[:/]|/|(?:public|private)/)`)
+	socketLike = regexp.MustCompile(`^(?:(?:https?://)?unix[:/]|\.{0,2}/|(?:public|private)/|[^:]*\.sock(?:et)?$)`)
 	socketHead = regexp.MustCompile(`^(?:https?://)?unix[:/]`)
 )
 
@@ -126,6 +126,12 @@ func parseUpstream(text string) (Upstream, error) {
 
 func parseSocket(text string) (Upstream, error) {
 	socket := path.Clean(text)
+	if top, _, _ := strings.Cut(socket, "/"); top != "" && top != "public" && top != "private" {
+		socket = path.Join("public", socket) // as the site's worker would name it
+	}
+	if strings.HasPrefix(strings.TrimPrefix(socket, "/var"), "/tmp/") {
+		return "", fault.Input("Caddy and each site have a /tmp of their own, and would not see %s", socket).Hint("use a socket in /run, or private/app.sock")
+	}
 	top, _, below := strings.Cut(socket, "/")
 	if !plainPath.MatchString(path.Join("/", socket)) || !below || !slices.Contains([]string{"", "public", "private"}, top) {
 		return "", fault.Input("%q is not the plainly named path of a socket", text).Hint("write it like /run/app.sock, or private/app.sock for one in the site's folder")

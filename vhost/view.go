@@ -134,6 +134,8 @@ func (s *siteView) ProjectDir() string {
 	return path.Dir(s.Root())
 }
 
+func (s *siteView) HomeURL() string { return s.All.Server.HomeURL(s.Site) }
+
 func (s *siteView) ObjectCacheMB() int64 { return int64(s.ObjectCacheLimit() / MB) }
 
 // ObjectCacheProcessLimit leaves room for fragmentation and the clients' buffers.

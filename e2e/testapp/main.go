@@ -14,8 +14,8 @@ import (
 )
 
 func main() {
-	if os.Args[1] == "unix" {
-		_ = os.Remove(os.Args[2])
+	if _, err := net.Interfaces(); err != nil { // as many servers do when they start
+		log.Fatal(err)
 	}
 	listener, err := net.Listen(os.Args[1], os.Args[2])
 	if err != nil {

@@ -23,6 +23,7 @@ const bootPatience = 2 * time.Minute
 type Server struct {
 	image Image
 	binds []string
+	disk  string // the file that holds its changes, if they are on a disk of their own
 	dir   string
 	claim *os.File // locked while the folder is in use
 
@@ -33,7 +34,11 @@ type Server struct {
 }
 
 // Boot starts a server. Each of the flags is one of systemd-nspawn's, such as --bind-ro=FROM:TO.
-func Boot(image Image, flags ...string) (*Server, error) {
+func Boot(image Image, flags ...string) (*Server, error) { return BootWithDisk(image, 0, flags...) }
+
+// BootWithDisk starts a server that writes to a disk of its own, unless the size is 0. That one
+// can fill up, and a power cut loses all that was not flushed to it. Such a server cannot be frozen.
+func BootWithDisk(image Image, megabytes int, flags ...string) (*Server, error) {
 	servers := filepath.Join(Dir(), "servers")
 	if err := os.MkdirAll(servers, 0o700); err != nil {
 		return nil, err
@@ -41,6 +46,9 @@ func Boot(image Image, flags ...string) (*Server, error) {
 	s := &Server{image: image, binds: flags}
 	if err := s.claimDir(servers); err != nil {
 		return nil, err
+	}
+	if err := s.makeDisk(megabytes); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -65,7 +73,7 @@ func (s *Server) claimDir(servers string) error {
 		return err
 	}
 	s.claim, err = lockFile(filepath.Join(s.dir, "claim"), 0)
-	for _, name := range []string{"upper", "work", "root"} {
+	for _, name := range []string{"changes", "root"} {
 		err = errors.Join(err, os.Mkdir(filepath.Join(s.dir, name), 0o755), os.Chmod(filepath.Join(s.dir, name), 0o755))
 	}
 	return err
@@ -87,11 +95,15 @@ func (s *Server) start() error {
 	}
 	defer log.Close()
 	root := filepath.Join(s.dir, "root")
-	overlay := fmt.Sprintf("lowerdir=%s,upperdir=%[2]s/upper,workdir=%[2]s/work", strings.Join(s.image, ":"), s.dir)
+	overlay := fmt.Sprintf("lowerdir=%s,upperdir=%[2]s/upper,workdir=%[2]s/work", strings.Join(s.image, ":"), s.changes())
+	if s.disk == "" {
+		overlay += ",volatile" // no cut loses a write here, so flushing would only cost time
+	}
 	// The overlay is mounted in a namespace of its own, and so goes with the server.
-	const enter = `echo $$ >"$1/cgroup.procs" && mount -t overlay -o "$2" overlay "$3" && shift 3 && exec "$@"`
+	const enter = `echo $$ >"$1/cgroup.procs" && { [ -z "$4" ] || mount -o loop "$4" "$5"; } && rm -rf "$5/work" &&
+		mkdir -p -m 755 "$5/upper" "$5/work" && mount -t overlay -o "$2" overlay "$3" && shift 5 && exec "$@"`
 	s.nspawn = exec.Command("unshare", slices.Concat([]string{
-		"--mount", "sh", "-c", enter, "sh", s.cgroups()[0], overlay, root,
+		"--mount", "sh", "-c", enter, "sh", s.cgroups()[0], overlay, root, s.disk, s.changes(),
 		"systemd-nspawn", "--quiet", "--boot", "--directory", root, "--machine", filepath.Base(s.dir), "--register=no", "--keep-unit",
 		"--private-network", "--kill-signal=SIGKILL", "--console=passive", "--resolv-conf=off", "--link-journal=no",
 	}, s.binds)...)
@@ -170,7 +182,7 @@ func (s *Server) halt(signal syscall.Signal) error {
 			_ = os.Remove(group)
 		}
 	}
-	return err
+	return errors.Join(err, s.awaitDisk())
 }
 
 // powerOff is SIGRTMIN+4, on which systemd shuts down cleanly.
@@ -179,12 +191,14 @@ const powerOff = syscall.Signal(38)
 // Reboot shuts the server down cleanly and boots it again.
 func (s *Server) Reboot() error { return errors.Join(s.halt(powerOff), s.start()) }
 
-// CutPower kills every process at once and boots again. Unlike a real cut, it loses no unflushed write.
-func (s *Server) CutPower() error { return errors.Join(s.halt(syscall.SIGKILL), s.start()) }
+// CutPower kills every process at once and boots again. Only a server with a disk of its own loses unflushed writes.
+func (s *Server) CutPower() error {
+	return errors.Join(s.unplugDisk(), s.halt(syscall.SIGKILL), s.start())
+}
 
 // Freeze shuts the server down and returns its disk as an image, which lasts until Close.
 func (s *Server) Freeze() (Image, error) {
-	return slices.Concat(Image{filepath.Join(s.dir, "upper")}, s.image), s.halt(powerOff)
+	return slices.Concat(Image{filepath.Join(s.changes(), "upper")}, s.image), s.halt(powerOff)
 }
 
 // Close stops the server and deletes its disk.

@@ -47,6 +47,12 @@ func Survey(server vhost.Server, site vhost.Site) (Work, error) {
 	return work, err
 }
 
+// IsMissing reports whether a site's web root certainly has no WordPress that is set up.
+func IsMissing(server vhost.Server, site vhost.Site) bool {
+	work, err := survey(server, site)
+	return err == nil && work != Nothing
+}
+
 func survey(server vhost.Server, site vhost.Site) (Work, error) {
 	root, err := os.OpenRoot(server.SiteDir(site.Domain))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -103,16 +109,6 @@ type WordPress struct {
 	AdminUser, AdminPassword string
 }
 
-// HomeURL returns a site's usual address, without a final slash: nginx's before Caddy's, and with TLS if it has that.
-func HomeURL(server vhost.Server, site vhost.Site) string {
-	for _, endpoint := range server.EndpointsOf(site) {
-		if endpoint.TLS == site.HasTLS() {
-			return strings.TrimSuffix(endpoint.URL(site.Domain), "/")
-		}
-	}
-	return ""
-}
-
 // Install runs wholly as the site's user. It reports whether the administrator's
 // login works, which it does not where the database held a WordPress already.
 func (w WordPress) Install(ctx context.Context, report *progress.Reporter) (loginWorks bool, err error) {
@@ -164,7 +160,7 @@ func (w WordPress) script(staged string) ([]byte, error) {
 	}
 	values, err := json.Marshal(map[string]string{
 		"Stage": staged, "Code": code, "Root": root, "Config": string(config), "Placeholder": string(placeholder),
-		"URL": HomeURL(w.Server, w.Site), "Title": w.Site.Domain.Unicode(),
+		"URL": w.Server.HomeURL(w.Site), "Title": w.Site.Domain.Unicode(),
 		"Database": w.Site.Domain.Database(), "DatabasePassword": w.DatabasePassword,
 		"User": w.AdminUser, "Password": w.AdminPassword, "Email": w.Site.AdminEmail,
 	})

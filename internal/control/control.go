@@ -20,6 +20,7 @@ func Start(ctx context.Context, s *provision.Session, sel Selection, restart boo
 		for _, unit := range sel.unitsOf(s, service) {
 			problems = append(problems, start(ctx, s, service, unit, restart && service != PHP && unit != vhost.JobsTarget))
 		}
+		problems = append(problems, afterStart(ctx, s, sel, service))
 		if service != PHP || !restart {
 			continue
 		}
@@ -31,6 +32,18 @@ func Start(ctx context.Context, s *provision.Session, sel Selection, restart boo
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func afterStart(ctx context.Context, s *provision.Session, sel Selection, service Service) (err error) {
+	switch {
+	case s.DryRun:
+	case service == MariaDB:
+		err = s.LockDueDatabases(ctx)
+	case service == Jobs && s.Result.Changed():
+		selected := sel.unitsOf(s, Jobs)
+		_, err = s.WatchWorkers(ctx, s.Desired, func(unit string) bool { return slices.Contains(selected, unit) })
+	}
+	return err
 }
 
 func start(ctx context.Context, s *provision.Session, service Service, unit string, restart bool) error {

@@ -11,7 +11,7 @@ import (
 	"lempctl/vhost"
 )
 
-// Dump streams the site's database as it was at one moment. The dump names no database, so it loads into any.
+// Dump streams the site's database as it was at one moment. The dump names no database.
 func Dump(ctx context.Context, site vhost.Domain, to io.Writer) error {
 	// A snapshot holds only tables that have transactions. With any other, writers wait instead.
 	others, err := query(ctx, `SELECT COUNT(*) FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE)

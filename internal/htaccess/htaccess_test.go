@@ -39,6 +39,16 @@ func TestDeniesAll(t *testing.T) {
 	}
 }
 
+// FuzzDeniesAll holds that an exception always counts, whatever surrounds it.
+func FuzzDeniesAll(f *testing.F) {
+	f.Add("<IfModule a>\nDeny from all\n</IfModule>\n</Files>")
+	f.Fuzz(func(t *testing.T, text string) {
+		if DeniesAll(text + "\n\nAllow from 192.0.2.1\n") {
+			t.Fatal("the exception was missed")
+		}
+	})
+}
+
 func TestScanStaysInTheSiteAndWithinItsLimits(t *testing.T) {
 	server, site := vhost.Server{SitesRoot: t.TempDir()}, vhost.Site{Domain: "a.example", Docroot: "public/web"}
 	root := server.WebRoot(site)

@@ -9,6 +9,7 @@ import (
 
 	"lempctl/certs"
 	"lempctl/internal/fault"
+	"lempctl/internal/keystore"
 	"lempctl/internal/probe"
 	"lempctl/internal/renewal"
 	"lempctl/vhost"
@@ -52,6 +53,10 @@ func (a *attempt) order(ctx context.Context, names []string, renews bool) (*cert
 	authority := a.authority()
 	if needsAgreement(a.Subject) {
 		return nil, fault.New("%w", ErrNoAgreement).Hint("run: %s --agree-tos", a.retryCommand())
+	}
+	// A CA issues only a few a week, so none is ordered that could not be kept.
+	if err := keystore.CheckRoom(); err != nil {
+		return nil, err
 	}
 	accountKey, err := renewal.AccountKey(authority.Directory, certs.NewAccountKey)
 	if err != nil {

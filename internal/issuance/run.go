@@ -56,6 +56,12 @@ func Run(ctx context.Context, options provision.Options, owners []string, goal G
 	}
 	goLive(ctx, options, outcomes)
 	runHooks(ctx, options.Report, outcomes)
+	// A killed run may have switched to a certificate, which is no longer due, before the servers took it up.
+	if due, _ := state.System.Due(); len(due) > 0 && goal.Renew {
+		if err := switchTo(ctx, options, nil); err != nil {
+			options.Report.Warn("an interrupted command could not be finished: %v", err)
+		}
+	}
 	return outcomes, nil
 }
 

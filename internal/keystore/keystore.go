@@ -2,6 +2,7 @@
 package keystore
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func Write(name vhost.KeySet, set *certs.Set) error {
 	caddyGroup, _ := strconv.Atoi(caddy.Gid)
 	ownerDir := filepath.Dir(name.Dir())
 	partial := filepath.Join(ownerDir, fmt.Sprint(".partial-", os.Getpid()))
-	err = errors.Join(files.Dir(vhost.KeysDir, 0o750, caddyGroup), os.RemoveAll(partial), files.Dir(partial, 0o755, files.SameGroup))
+	err = cmp.Or(files.Dir(vhost.KeysDir, 0o750, caddyGroup), os.RemoveAll(partial), files.Dir(partial, 0o755, files.SameGroup))
 	for _, file := range contents {
 		if mode := modeOf(name, file.Name, caddyGroup); err == nil {
 			err = files.Create(filepath.Join(partial, file.Name), file.Content, mode.Perm, mode.GID)
@@ -78,13 +79,21 @@ func Write(name vhost.KeySet, set *certs.Set) error {
 		err = errors.Join(files.Sync(partial), os.Rename(partial, name.Dir()), files.Sync(ownerDir), files.Sync(vhost.KeysDir))
 	}
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(partial))
+		_ = os.RemoveAll(partial)
+		return err
 	}
 	// If this command goes no further, the next one finds these keys.
 	if Last(name.Owner).ID == "" {
 		return Link(name)
 	}
 	return nil
+}
+
+// CheckRoom fails if a set could not be written now.
+func CheckRoom() error {
+	const roomForASet = 64 << 10
+	trial := filepath.Join(vhost.KeysDir, fmt.Sprint(".room-", os.Getpid()))
+	return cmp.Or(files.Replace(trial, make([]byte, roomForASet), 0o600), files.Remove(trial))
 }
 
 func modeOf(name vhost.KeySet, file string, caddyGroup int) files.Mode {

@@ -42,6 +42,9 @@ func (s *Session) planApps(c *change) error {
 			continue
 		}
 		if before := live[site.Domain]; before.Type == site.Type {
+			if c.due.touches(site.Domain) && apps.IsMissing(s.Desired.Server, site.Site) {
+				s.Report.Warn("there is no WordPress in %s; to install one, run lempctl delsite %s and add the site again", s.Desired.Server.WebRoot(site.Site), site.Domain)
+			}
 			if site.Source != before.Source && site.Source != "" || site.AdminEmail != before.AdminEmail && site.AdminEmail != "" {
 				s.Report.Warn("--source and --admin-email hold for a new WordPress; that of %s stays as it is", site.Domain)
 			}

@@ -98,18 +98,32 @@ func openDatabase(ctx context.Context, site vhost.Domain) error {
 	return database.Ensure(ctx, site, passwords.Database, isNew)
 }
 
-// lockDatabases revokes the logins of the sites that have stopped using theirs.
-func (s *Session) lockDatabases(ctx context.Context, work due, sites map[vhost.Domain]state.Site) error {
-	var problems []error
+// lockDatabases revokes the logins of the sites that have stopped using theirs. It returns what must wait for MariaDB.
+func (s *Session) lockDatabases(ctx context.Context, work due) (left []vhost.Effect, err error) {
 	for _, target := range work.targets(lockDatabase) {
 		domain := vhost.Domain(target)
-		switch {
-		case usesDatabase(sites[domain]):
+		switch site := s.Live.State.Site(domain); {
+		case site != nil && usesDatabase(*site):
 		case s.NeedMariaDB(ctx) != nil:
-			s.Report.Warn("MariaDB is not running, so the database login of %s is not locked", domain)
+			s.Report.Warn("the database login of %s is locked once you run: lempctl start mariadb", domain)
+			left = append(left, vhost.Effect{Action: lockDatabase, Target: target})
 		default:
-			problems = append(problems, database.Lock(ctx, domain))
+			err = errors.Join(err, database.Lock(ctx, domain))
 		}
 	}
-	return errors.Join(problems...)
+	return left, err
+}
+
+// LockDueDatabases does what had to wait for MariaDB to run.
+func (s *Session) LockDueDatabases(ctx context.Context) error {
+	effects, err := state.System.Due()
+	work := due{}
+	if work.add(effects...); err != nil || work[lockDatabase] == nil {
+		return err
+	}
+	left, err := s.lockDatabases(ctx, work)
+	if delete(work, lockDatabase); err != nil {
+		return err
+	}
+	return state.System.SetDue(append(work.list(), left...))
 }

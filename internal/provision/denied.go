@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"lempctl/internal/htaccess"
 	"lempctl/internal/state"
@@ -23,6 +24,9 @@ func (s *Session) FindDenied(ctx context.Context, site *state.Site) error {
 		s.Report.Warn("%s: %v", site.Domain, err)
 	}
 	if err == nil || errors.Is(err, htaccess.ErrPartial) {
+		if slices.Contains(denied, "/") && !slices.Contains(site.Denied, "/") {
+			s.Report.Warn("all of %s is denied, by the .htaccess in its web root", site.Domain)
+		}
 		site.Denied = denied
 	}
 	return nil

@@ -82,10 +82,9 @@ func (s *Session) findPHP(ctx context.Context, c *change, site vhost.Site, newly
 }
 
 // The daemons that those packages bring would be open to every site, or run as the user who can read them all.
-const (
-	presetFile   = "/run/systemd/system-preset/00-lempctl.preset"
-	stockDaemons = "disable redis-server.service\ndisable memcached.service\ndisable php*-fpm.service\n"
-)
+var stockDaemons = []string{"redis-server.service", "memcached.service", "php*-fpm.service"}
+
+const presetFile = "/run/systemd/system-preset/00-lempctl.preset"
 
 // installPackages leaves alone a daemon that the admin has installed, since a preset holds for new ones only.
 func (s *Session) installPackages(ctx context.Context, names []string) error {
@@ -95,8 +94,16 @@ func (s *Session) installPackages(ctx context.Context, names []string) error {
 	if err := os.MkdirAll(filepath.Dir(presetFile), 0o755); err != nil {
 		return err
 	}
-	if err := files.Replace(presetFile, []byte(stockDaemons), 0o644); err != nil {
+	if err := files.Replace(presetFile, []byte("disable "+strings.Join(stockDaemons, "\ndisable ")+"\n"), 0o644); err != nil {
 		return err
 	}
-	return errors.Join(apt.Install(ctx, s.Report, names), files.Remove(presetFile))
+	before, err := s.Systemd.Running(ctx, stockDaemons...)
+	if err != nil {
+		return err
+	}
+	installErr := errors.Join(apt.Install(ctx, s.Report, names), files.Remove(presetFile))
+	// PHP's package starts its daemon whatever the preset says.
+	ctx = context.WithoutCancel(ctx)
+	running, err := s.Systemd.Running(ctx, stockDaemons...)
+	return errors.Join(installErr, err, s.Systemd.Disable(ctx, slices.DeleteFunc(running, func(unit string) bool { return slices.Contains(before, unit) })...))
 }

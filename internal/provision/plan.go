@@ -62,7 +62,7 @@ func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error
 	}
 
 	c.Command = s.Command
-	if len(inherited) > 0 {
+	if len(inherited) > len(c.inherited[lockDatabase]) || len(inherited) > 0 && s.NeedMariaDB(ctx) == nil {
 		s.Did("finish an interrupted command")
 	}
 	changed := map[string]bool{}

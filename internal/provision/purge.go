@@ -79,7 +79,7 @@ func (s *Session) Purge(ctx context.Context, data Data) error {
 	}
 	if err == nil { // one of the files is what tells of the database
 		for _, path := range data.Paths {
-			err = errors.Join(err, os.RemoveAll(path)) // follows no link
+			err = errors.Join(err, os.RemoveAll(path), files.Sync(filepath.Dir(path))) // follows no link
 		}
 	}
 	if err == nil {

@@ -25,7 +25,8 @@ func (s *Session) retire(ctx context.Context, work due) error {
 			problems = append(problems, s.stopCommands(ctx, vhost.Domain(target)))
 		}
 	}
-	problems = append(problems, s.lockDatabases(ctx, work, sites))
+	left, err := s.lockDatabases(ctx, work)
+	problems = append(problems, err)
 	if logins := work.targets(refreshLogin); len(logins) > 0 {
 		problems = append(problems, ftp.EndSessions(ctx, logins))
 	}
@@ -47,5 +48,5 @@ func (s *Session) retire(ctx context.Context, work due) error {
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	return state.System.SetDue(nil)
+	return state.System.SetDue(left)
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 	"path"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"lempctl/internal/probe"
@@ -87,25 +87,22 @@ func (s *Session) restartUnit(ctx context.Context, site vhost.Site, unit vhost.S
 // workerGrace is how long a worker must last to count as started.
 const workerGrace = time.Second
 
-// verifyWorkers warns of those that have just been started and are gone again. It returns the sites with one that is not.
-func (s *Session) verifyWorkers(ctx context.Context, work due, live state.State) (map[vhost.Domain]bool, error) {
-	started, waited := map[vhost.Domain]bool{}, false
+// WatchWorkers warns of the workers that have just been started and are gone again. It returns the sites with one that is not.
+func (s *Session) WatchWorkers(ctx context.Context, live state.State, justStarted func(unit string) bool) (map[vhost.Domain]bool, error) {
+	started, wait := map[vhost.Domain]bool{}, sync.OnceFunc(func() { time.Sleep(workerGrace) })
 	for _, site := range live.Sites {
-		workers := slices.DeleteFunc(live.Server.UnitsOf(site.Site), func(u vhost.SiteUnit) bool {
-			return u.Kind != vhost.WorkerUnit || !work.has(vhost.SyncUnit, u.Name)
-		})
-		for _, worker := range workers {
-			if !waited {
-				time.Sleep(workerGrace)
-				waited = true
+		for _, unit := range live.Server.UnitsOf(site.Site) {
+			if unit.Kind != vhost.WorkerUnit || !justStarted(unit.Name) {
+				continue
 			}
-			switch running, err := s.Systemd.State(ctx, worker.Name); {
+			wait()
+			switch running, err := s.Systemd.State(ctx, unit.Name); {
 			case err != nil:
 				return nil, err
 			case running == services.Active:
 				started[site.Domain] = true
 			case running != services.Inactive:
-				s.Report.Warn("a worker of %s ended at once, and is started again and again; see: journalctl -u %s", site.Domain, worker.Name)
+				s.Report.Warn("a worker of %s ended at once, and is started again and again; see: journalctl -u %s", site.Domain, unit.Name)
 			}
 		}
 	}

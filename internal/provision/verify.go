@@ -29,7 +29,7 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 	for _, unit := range units {
 		running[unit] = true
 	}
-	starting, err := s.verifyWorkers(ctx, work, live)
+	starting, err := s.WatchWorkers(ctx, live, func(unit string) bool { return work.has(vhost.SyncUnit, unit) })
 	if err != nil {
 		return err
 	}

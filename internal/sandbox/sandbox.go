@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"lempctl/internal/fault"
 	"lempctl/internal/host/command"
 	"lempctl/internal/host/files"
@@ -62,10 +60,12 @@ func (s Sandbox) Run(ctx context.Context, streams command.Streams, words ...stri
 	}
 	mode := "--pty"
 	if !isTerminal(streams.In) || !isTerminal(streams.Out) || !isTerminal(streams.Err) {
+		var drain func()
 		var err error
-		if streams, err = withoutTerminal(streams); err != nil {
+		if streams, drain, err = throughPipes(streams); err != nil {
 			return 0, err
 		}
+		defer drain()
 		mode = "--pipe"
 	}
 	args = append(args, mode, "--", "/bin/sh", "-c")
@@ -115,29 +115,4 @@ func (t *tail) Write(p []byte) (int, error) {
 	*t = append(*t, p...)
 	*t = (*t)[max(len(*t)-64<<10, 0):]
 	return len(p), nil
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// withoutTerminal puts pipes before root's terminal, which a site's code could keep and read from later.
-func withoutTerminal(streams command.Streams) (command.Streams, error) {
-	for _, out := range []*io.Writer{&streams.Out, &streams.Err} {
-		if isTerminal(*out) {
-			*out = io.MultiWriter(*out)
-		}
-	}
-	if !isTerminal(streams.In) {
-		return streams, nil
-	}
-	// Nothing waits for this copy, which ends only when the user types.
-	from, to, err := os.Pipe()
-	go func(terminal io.Reader) {
-		_, _ = io.Copy(to, terminal)
-		_ = to.Close()
-	}(streams.In)
-	streams.In = from
-	return streams, err
 }

@@ -27,12 +27,9 @@ func Export(server vhost.Server, acme vhost.ACME) Exported {
 
 // AddSite adds a site, with what was given for it alone about the CA.
 func (e Exported) AddSite(site vhost.Site, acme vhost.ACME) {
-	// Some defaults follow the type. What else that type needs is of no concern here.
-	usual, _ := vhost.NewSite(site.Domain).With(vhost.Changes{Set: map[string][]string{"type": {string(site.Type)}}})
-	usual.Type = vhost.NewSite(site.Domain).Type
 	e.sites.Content = append(e.sites.Content, &yaml.Node{Kind: yaml.MappingNode, Content: slices.Concat(
 		[]*yaml.Node{text(domainKey), text(string(site.Domain))},
-		differences(vhost.SiteSettings(), site, usual),
+		differences(vhost.SiteSettings(), site, site.Usual()),
 		differences(vhost.ACMESettings(), acme, vhost.NewACME()))})
 }
 

@@ -23,6 +23,8 @@ type Request struct {
 	FTPPassword string
 	// AuthPassword is likewise for the users that --auth names.
 	AuthPassword string
+	// RereadsPage takes in the maintenance page, also where it is in use already.
+	RereadsPage bool
 	// KeepIssuer, if set, adds what was given about the CA once the site is in the desired state.
 	KeepIssuer func(desired state.State, owner string) error
 }
@@ -176,7 +178,13 @@ func Put(ctx context.Context, s *provision.Session, site vhost.Site, r Request) 
 		return fault.Input("--key-type cannot change the key of an imported certificate, which is %s", before.KeyType).
 			Hint("add --ssl self-signed or letsencrypt, or import another")
 	}
+	if err := checkSurprises(s, before, site, r.Changes); err != nil {
+		return err
+	}
 	r.setPasswords(s.Desired, site.Domain)
+	if r.RereadsPage {
+		before.Maintenance = false
+	}
 	return takeInNewlyUsed(ctx, s, before, site)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"lempctl/internal/fault"
 	"lempctl/internal/host/command"
+	"lempctl/internal/host/files"
 	"lempctl/internal/progress"
 )
 
@@ -39,7 +40,11 @@ func Install(ctx context.Context, report *progress.Reporter, names []string) err
 			return err
 		}
 	}
-	return run(ctx, report, "Installing packages", "apt-get", installArgs(names...)...)
+	if err := run(ctx, report, "Installing packages", "apt-get", installArgs(names...)...); err != nil {
+		return err
+	}
+	// dpkg flushes what it unpacks, and the packages' own scripts flush nothing.
+	return files.SyncAll("/etc", "/usr", "/var")
 }
 
 // Interrupted reports whether dpkg has unfinished work, its own or that of a run under way.

@@ -3,12 +3,14 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 )
 
 // Replace puts a file in place with one rename.
@@ -55,7 +57,7 @@ func Dir(path string, mode fs.FileMode, group int) error {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return errors.Join(os.Chown(path, -1, group), os.Chmod(path, mode))
+	return cmp.Or(os.Chown(path, -1, group), os.Chmod(path, mode))
 }
 
 // SameGroup leaves the group of a file or folder as it is.
@@ -70,12 +72,29 @@ func Sync(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// Remove deletes a file or an empty folder if it is there.
-func Remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
+// SyncAll flushes the file systems that hold the paths, after work by a program that does not flush its own.
+func SyncAll(paths ...string) error {
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(unix.Syncfs(int(file.Fd())), file.Close()); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// Remove deletes a file or an empty folder if it is there.
+func Remove(path string) error {
+	if !Exists(path) { // a read-only file system would refuse even that
+		return nil
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return Sync(filepath.Dir(path))
 }
 
 // Exists reports whether anything, even a broken link, is at path.

@@ -2,6 +2,7 @@
 package users
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"lempctl/internal/host/command"
+	"lempctl/internal/host/files"
 )
 
 // Account is a local user.
@@ -84,8 +86,11 @@ func (t Table) Ensure(ctx context.Context, a Account) error {
 	_, err := command.Run(ctx, "useradd", "--uid", strconv.Itoa(a.UID), "--gid", strconv.Itoa(a.GID),
 		"--comment", a.Comment, "--home-dir", a.Home, "--no-create-home", "--no-log-init", "--shell", "/usr/sbin/nologin",
 		"--key", "SUB_UID_COUNT=0", "--key", "SUB_GID_COUNT=0", "--", a.Name)
-	return err
+	return cmp.Or(err, flush())
 }
+
+// flush makes the tools' renames last.
+func flush() error { return files.Sync("/etc") }
 
 // Delete removes an account and its group, and none of its files.
 func Delete(ctx context.Context, name string) error {
@@ -97,5 +102,5 @@ func Delete(ctx context.Context, name string) error {
 	if _, left := table.Groups[name]; left && err == nil {
 		_, err = command.Run(ctx, "groupdel", "--", name)
 	}
-	return err
+	return cmp.Or(err, flush())
 }

@@ -1,0 +1,82 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"lempctl/e2e/testserver"
+)
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// measure runs lempctl, and returns how long it took and the most memory that it held, in MB.
+func (s *server) measure(args ...string) (time.Duration, float64) {
+	s.Helper()
+	began, r, peak := time.Now(), s.begin(args...), 0
+	for ticks := time.Tick(20 * time.Millisecond); ; {
+		select {
+		case step, more := <-r.steps:
+			if !more {
+				s.check(r.Wait())
+				return time.Since(began), float64(peak) / 1024
+			}
+			if testing.Verbose() {
+				fmt.Printf("%8.1fs %s\n", time.Since(began).Seconds(), step)
+			}
+		case <-ticks:
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.pid()))
+			if match := peakMemory.FindSubmatch(status); match != nil {
+				peak, _ = strconv.Atoi(string(match[1]))
+			}
+		}
+	}
+}
+
+const serversOwnWork = `nginx -t && systemctl reload nginx
+	for verb in validate 'reload --force'; do
+		setpriv --reuid caddy --regid caddy --init-groups env HOME=/var/lib/caddy caddy $verb --adapter caddyfile --config /etc/lempctl/current/caddy/Caddyfile
+	done`
+
+// BenchmarkSites applies so many sites with default settings to an empty server, and then adds one more.
+func BenchmarkSites(b *testing.B) {
+	for _, count := range []int{10, 100, 1000} {
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			s := installed(b, testserver.Debian13, 8192)
+			var file strings.Builder
+			for n := range count {
+				fmt.Fprintf(&file, "- site%d.example\n", n)
+			}
+			s.write("/root/server.yaml", "sites:\n"+file.String())
+			applied, peak := s.measure("apply", "-f", "/root/server.yaml")
+			again, _ := s.measure("apply", "-f", "/root/server.yaml")
+			s.showsPlaceholder(fmt.Sprintf("site%d.example", count-1))
+			processes, err := strconv.Atoi(s.sh("ps -eo user:40 | grep -c ^web_ || true"))
+			s.check(err)
+
+			var ratios []float64
+			var added time.Duration
+			for n := range 3 {
+				began := time.Now()
+				s.sh(serversOwnWork)
+				own, memory := time.Since(began), 0.0
+				added, memory = s.measure("addsite", fmt.Sprintf("more%d.example", n))
+				ratios, peak = append(ratios, float64(added)/float64(own)), max(peak, memory)
+			}
+			slices.Sort(ratios)
+			for unit, value := range map[string]float64{
+				"ns/op": 0, "apply-ms/site": float64(applied.Milliseconds()) / float64(count), "unchanged-apply-s": again.Seconds(), "peak-MB": peak,
+				"site-processes": float64(processes), "addsite-s": added.Seconds(), "addsite/servers": ratios[1],
+			} {
+				b.ReportMetric(value, unit)
+			}
+		})
+	}
+}

@@ -1,0 +1,5 @@
+lempctl_server:
+  sites:
+    - domain: example.com
+      https-only: yes
+      db: yes
