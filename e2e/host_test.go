@@ -54,7 +54,9 @@ func TestInstallOnAnAwkwardHost(t *testing.T) {
 		if s.sh("dpkg --audit; ls /var/lib/dpkg/updates") == "" {
 			s.Fatal("dpkg was not interrupted")
 		}
+		s.sh(": >/etc/caddy/Caddyfile") // as a real cut leaves a configuration file that was not flushed
 		s.sh(unattended, "install")
+		s.sh("test -s /etc/caddy/Caddyfile")
 		s.sh(unattended, "addsite", "example.com", "-u", "bob")
 		s.publish("example.com", map[string]string{"name.php": "<?php echo 'I am example.com';"})
 		s.serves("example.com")

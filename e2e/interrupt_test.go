@@ -231,3 +231,24 @@ func TestInterruptedInstalls(t *testing.T) {
 		s.serves("example.com")
 	})
 }
+
+// TestInterruptedPackages interrupts one first install again and again while apt works.
+func TestInterruptedPackages(t *testing.T) {
+	if !*full {
+		t.Skip("TestInstallOnAnAwkwardHost is its quick slice")
+	}
+	onEachRelease(t, func(t *testing.T, release testserver.Release) {
+		s, random := fresh(t, release, 4096), rand.New(rand.NewPCG(*seed, 0))
+		s.putBinary(binaryPath)
+		for round := range 4 {
+			cut := round%2 == 1
+			hit := s.interrupt(words("install"), 2, time.Duration((5+25*random.Float64())*float64(time.Second)), cut)
+			s.Logf("result: first install | %s | power cut: %t | %d packages not configured", hit, cut, strings.Count(s.run("dpkg", "--audit").stdout, "\n "))
+		}
+		s.lempctl("install")
+		s.addPHPSite("example.com", "--db")
+		s.check(s.host.CutPower())
+		s.lempctl("doctor")
+		equal(s, "dpkg's audit", s.sh("dpkg --audit; dpkg --verify | grep -v ^missing || true; find /etc/{php,mysql,nginx} -type f -empty"), "")
+	})
+}

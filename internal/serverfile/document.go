@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	// Web pages and word processors indent with no-break spaces.
-	oddIndent  = regexp.MustCompile(`(?m)^[ \x{a0}]*\x{a0}`)
+	// Web pages and word processors indent and align with no-break spaces.
+	oddIndent  = regexp.MustCompile(`(?m)^[ \x{a0}-]*(?:[\w<-]+:[ \x{a0}]*)?`)
 	idleTabs   = regexp.MustCompile(`(?m)^[ \t]*\t[ \t]*(#|$)`)
 	tabIndent  = regexp.MustCompile(`^[ -]*\t[ \t]*`)
 	syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -120,6 +120,9 @@ func (p *parser) failSyntax(text string, err error) {
 	}
 	if at >= 0 {
 		line = 1 + strings.Count(text[:at], "\n")
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		message = "it begins with Markdown's ```, which is no part of the file"
 	}
 	if strings.Contains(message, "max depth") {
 		message = "it is nested deeper than the limit of " + strconv.Itoa(maxDepth)

@@ -58,7 +58,7 @@ func asPeopleWriteIt() map[string]string {
 	return map[string]string{
 		"a BOM and CRLF": "\ufeff" + swap("\n", "\r\n"), "UTF-16": utf16, "no final newline": strings.TrimSpace(clean),
 		"comments":        "# caf\xe9\n---\n" + swap("true\n", "true # why\n\t\n\t# more\n") + "...\n---\n",
-		"no-break spaces": swap("    ", "\u00a0 \u00a0 "),
+		"no-break spaces": swap("    ", "\u00a0 \u00a0 ", ": ", ":\u00a0", "- ", "-\u00a0"),
 		"spellings":       swap("xn--bcher-kva.example", "https://WWW.Bücher.Example./", "true", "Yes", "none", "no", "128M", "128MB", `"8.10"`, "8.10", "8080", `"8080"`),
 		"one for a list":  swap("alias:\n      - a", "alias: a"),
 		"empty entries":   "email:\nversion: 1\n" + swap("      - a", "      -\n      - ''\n      - a", "  - domain: b.example", "  -\n  - {}\n  - B.example\n  - ~", "    db", "    hsts:\n    type: ''\n    db"),
@@ -127,6 +127,7 @@ sites:
 	"x-a: &a {dbb: yes}\nsites: [{<<: *a, domain: a.example}, {<<: *a, domain: b.example}]": {"f:1: .*did you mean db"},
 	"email: a@example.com\n\n\x1b":                                                          {"f:3: control characters"},
 	"sites: []\n---\nsites: []":                                                             {"f:2: a second document"},
+	"```yaml\nsites: []\n```":                                                               {"f:1: .*Markdown"},
 	"version: 2":                                                                            {"f:1: .*newer lempctl"},
 	"- a.example":                                                                           {`f:1: .*"sites:"`},
 	"# nothing\n":                                                                           {"f: it is empty"},

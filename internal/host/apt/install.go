@@ -2,6 +2,7 @@ package apt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -33,25 +34,31 @@ func Install(ctx context.Context, report *progress.Reporter, names []string) err
 		// One dead third-party source need not stop us.
 		report.Warn("apt could not refresh all of its lists: %v", err)
 	}
-	if Interrupted() {
+	interrupted := Interrupted()
+	if err := markUnderWay(); err != nil {
+		return err
+	}
+	if interrupted {
 		// This cannot mend a half-unpacked package; --fix-broken below can.
 		_ = run(ctx, report, "Finishing dpkg's interrupted work", "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending")
 		if err := run(ctx, report, "Repairing packages", "apt-get", installArgs("--fix-broken")...); err != nil {
 			return err
 		}
+		if err := mendTorn(ctx, report); err != nil {
+			return err
+		}
 	}
 	if err := run(ctx, report, "Installing packages", "apt-get", installArgs(names...)...); err != nil {
-		return err
+		return errors.Join(err, markDone())
 	}
-	// dpkg flushes what it unpacks, and the packages' own scripts flush nothing.
-	return files.SyncAll("/etc", "/usr", "/var")
+	return markDone()
 }
 
 // Interrupted reports whether dpkg has unfinished work, its own or that of a run under way.
 func Interrupted() bool {
 	journal, _ := os.ReadDir("/var/lib/dpkg/updates")
 	audit, _ := command.Run(context.Background(), "dpkg", "--audit")
-	return len(journal) > 0 || strings.TrimSpace(audit) != ""
+	return files.Exists(underWay) || len(journal) > 0 || strings.TrimSpace(audit) != ""
 }
 
 func installArgs(more ...string) []string {
@@ -62,7 +69,11 @@ func installArgs(more ...string) []string {
 }
 
 func run(ctx context.Context, report *progress.Reporter, step, name string, args ...string) error {
-	env := []string{"DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1", "NEEDRESTART_SUSPEND=1"}
+	return runWith(ctx, report, step, nil, name, args...)
+}
+
+func runWith(ctx context.Context, report *progress.Reporter, step string, env []string, name string, args ...string) error {
+	env = append(env, "DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1", "NEEDRESTART_SUSPEND=1")
 	for _, key := range []string{"http_proxy", "https_proxy", "no_proxy"} {
 		if value, ok := os.LookupEnv(key); ok {
 			env = append(env, key+"="+value)
