@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"lempctl/internal/doctor"
+	"lempctl/internal/fault"
 	"lempctl/internal/provision"
 	"lempctl/internal/state"
 )
@@ -37,12 +39,18 @@ func (c *call) examine() (findings []doctor.Finding, err error) {
 		findings, err = doctor.Examine(c.ctx, s, sites, steady)
 		return output{}, err
 	})
+	if errors.Is(err, state.ErrUnreadable) {
+		return []doctor.Finding{{Check: doctor.Drift, Severity: doctor.Problem, Message: err.Error(), Remedy: fault.HintOf(err)}}, err
+	}
 	return findings, err
 }
 
 func runDoctor(c *call) (output, error) {
 	findings, err := c.examine()
-	if err != nil {
+	checked := doctor.Checks()
+	if errors.Is(err, state.ErrUnreadable) {
+		checked = []doctor.Check{doctor.Drift}
+	} else if err != nil {
 		return output{}, err
 	}
 	var out output
@@ -55,7 +63,7 @@ func runDoctor(c *call) (output, error) {
 			return output{}, err
 		} else {
 			fixed = slices.DeleteFunc(before, func(was doctor.Finding) bool {
-				return slices.ContainsFunc(findings, func(is doctor.Finding) bool { return is.Message == was.Message && is.Domain == was.Domain })
+				return !was.Fixable || slices.ContainsFunc(findings, func(is doctor.Finding) bool { return is.Message == was.Message && is.Domain == was.Domain })
 			})
 		}
 	}
@@ -71,13 +79,13 @@ func runDoctor(c *call) (output, error) {
 		Fixed    []doctor.Finding `json:"fixed"`
 		changeReport
 	}{healthy, append([]doctor.Finding{}, findings...), fixed, c.changeReport()}
-	out.text += doctorText(findings, fixed)
+	out.text += doctorText(checked, findings, fixed)
 	return out, nil
 }
 
-func doctorText(findings, fixed []doctor.Finding) string {
+func doctorText(checked []doctor.Check, findings, fixed []doctor.Finding) string {
 	var rows []string
-	for _, check := range doctor.Checks() {
+	for _, check := range checked {
 		label, rowsBefore := string(check), len(rows)
 		add := func(verdict string, f doctor.Finding) {
 			message := f.Message

@@ -33,7 +33,7 @@ func runRollback(c *call) (output, error) {
 	}
 	return c.changeServer(provision.OpenInstalled, func(s *provision.Session) error { return apply.Rollback(c.ctx, s, number) }, func(string) bool { return true },
 		fmt.Sprintf("The settings of generation %d are live again. The sites' files and databases are as they were.", number),
-		fmt.Sprintf("The server has the settings of generation %d already; nothing changed.", number))
+		fmt.Sprintf("The server has all that can come back of generation %d; nothing changed.", number))
 }
 
 func listGenerations(s *provision.Session) (output, error) {

@@ -41,7 +41,9 @@ func TestApplyExportAndRender(t *testing.T) {
 				edit("secret.txt", "lost.txt")
 				s.refuses(2, apply, "server.yaml:8: ftp-password-file", "/root/fleet/lost.txt")
 				edit("manual.example", "unlisted.example")
-				s.refuses(2, apply, "already belongs to the site unlisted.example")
+				s.refuses(2, apply, "server.yaml:11: ", "already belongs to the site unlisted.example")
+				edit("db: yes", "php: 8.10", "to: shop", "to: old", "type: static", "ssl: imported")
+				s.refuses(2, apply, "server.yaml:6: php", "server.yaml:11: ssl", "server.yaml:12: to")
 				edit("db: yes", "ssl: letsencrypt")
 				s.refuses(2, apply, "server.yaml:4: ", "agree-tos")
 				s.write(apply[2], "sites:\n")
@@ -57,6 +59,7 @@ func TestApplyExportAndRender(t *testing.T) {
 			before := counts()
 			equal(s, "added", strings.Join(s.json(apply...).Added, " "), "shop.example docs.example old.example")
 			equal(s, "loads of Caddy, reloads of nginx, generation", counts(), [3]int{before[0] + 1, before[1] + 1, before[2] + 1})
+			s.exits(1, "pgrep", "php-fpm") // nobody has visited yet
 			s.showsPlaceholder("manual.example")
 			s.everywhere(request{host: "shop.example", path: "/admin"}, 401)
 			s.serves("unlisted.example")
@@ -87,7 +90,11 @@ func TestApplyExportAndRender(t *testing.T) {
 
 		s.step("what is left out of a site goes back, and pruning keeps the data", func(s *server) {
 			edit("    <<: *base\n", "", ", alias: manual.example", "", "old.example, type", "new.example, alias: manual.example, type")
+			s.lempctl("ftp", "add", "unlisted.example", "deploy")
+			earlier := s.ftpPassword("unlisted.example", "deploy")
+			s.sh(`sed -i 's/type: static/&, ftp-user: deploy/' "$1"`, apply[2])
 			result := s.json(append(apply, "--prune")...)
+			equal(s, "a login that moves keeps its password", s.ftpPassword("docs.example", "deploy") == earlier, false)
 			equal(s, "the summary", fmt.Sprint(result.Added, result.Edited, result.Removed), "[new.example] [docs.example shop.example] [old.example unlisted.example]")
 			s.everywhere(request{host: "manual.example"}, 301)
 			equal(s, "HSTS", s.get(nginxHTTPS, "shop.example", "/").Header.Get("Strict-Transport-Security"), "")

@@ -40,7 +40,7 @@ func TestDoctor(t *testing.T) {
 		s.step("what is ours is mended", func(s *server) {
 			s.sh(`cd /etc/lempctl/current
 				echo '# MY EDIT' >>nginx/sites/shop.example.conf; echo 'server { listen 80; server_name stray.example; }' >nginx/sites/stray.conf
-				rm caddy/snippets.conf ftp/pureftpd.pdb /etc/logrotate.d/lempctl; rm -r /var/log/lempctl/sites/other.example "$2/private"
+				rm caddy/snippets.conf ftp/pureftpd.pdb /etc/logrotate.d/lempctl; rm -r /var/log/lempctl/sites/other.example /etc/lempctl/certs/other.example "$2/log"
 				chmod 644 secrets.yaml /etc/lempctl/certs/shop.example/shop.example.key; setfacl -b "$2"; chown root "$2/public"
 				mariadb -e "DROP USER $1@localhost"
 				systemctl disable --now pure-ftpd; systemctl stop "lempctl-$1-worker-*" "lempctl-php@$1.socket"`, user, siteDir(site))
@@ -48,7 +48,7 @@ func TestDoctor(t *testing.T) {
 				s.finds(3, "--fix --dry-run",
 					"drift: shop.example.conf was edited by hand", "drift: stray.conf is not lempctl's", "drift: snippets.conf is missing", "drift: pureftpd.pdb is missing",
 					"drift: /etc/logrotate.d/lempctl", "permissions: secrets.yaml has the mode 644", "permissions: shop.example.key has the mode 644", "permissions: ACL",
-					"permissions: private is missing", "permissions: public belongs to", "permissions: logs in", "databases: user is missing",
+					"permissions: log is missing", "permissions: live keys", "permissions: public belongs to", "permissions: caddy-access.log", "databases: user is missing",
 					"units: pure-ftpd.service is inactive", "units: pure-ftpd.service does not start at boot", "units: -worker-", "units: .socket is inactive")
 			})
 			s.lempctl("doctor", "--fix")
@@ -69,7 +69,12 @@ func TestDoctor(t *testing.T) {
 				s.finds(3, "--fix", "answers: https://shop.example:448/ answers with status 500", "permissions: by-root.txt", "drift: php.ini has changed",
 					"drift: own.conf:1", "databases: is gone", "ports: firewall blocks")
 			})
-			s.sh("rm /etc/nginx/conf.d/own.conf; nft delete table inet own")
+			s.sh(`rm /etc/nginx/conf.d/own.conf; nft delete table inet own; chmod 755 "$1"; mv "$2" /root/away`, siteDir(site), siteDir(other))
+			s.finds(3, "--fix", "databases: is gone", "permissions: "+other+" is gone")
+			s.sh(`mv /root/away "$1"; mv /etc/lempctl/current /root`, siteDir(other))
+			s.refuses(1, words("install"), "is gone", "ln -s generations/")
+			s.finds(3, "", "drift: link")
+			s.sh("mv /root/current /etc/lempctl")
 			s.lempctl("doctor", other)
 			s.exits(4, words("lempctl editsite "+other+" -s lelive --agree-tos --acme-directory https://localhost:14000/dir")...)
 			s.finds(3, other, "certificates: fails")

@@ -47,6 +47,7 @@ const serversOwnWork = `nginx -t && systemctl reload nginx
 
 // BenchmarkSites applies so many sites with default settings to an empty server, and then adds one more.
 func BenchmarkSites(b *testing.B) {
+	var perSite float64 // of the run before
 	for _, count := range []int{10, 100, 1000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			s := installed(b, testserver.Debian13, 8192)
@@ -71,11 +72,16 @@ func BenchmarkSites(b *testing.B) {
 				ratios, peak = append(ratios, float64(added)/float64(own)), max(peak, memory)
 			}
 			slices.Sort(ratios)
+			before := perSite
+			perSite = float64(applied.Milliseconds()) / float64(count)
 			for unit, value := range map[string]float64{
-				"ns/op": 0, "apply-ms/site": float64(applied.Milliseconds()) / float64(count), "unchanged-apply-s": again.Seconds(), "peak-MB": peak,
+				"ns/op": 0, "apply-ms/site": perSite, "unchanged-apply-s": again.Seconds(), "peak-MB": peak,
 				"site-processes": float64(processes), "addsite-s": added.Seconds(), "addsite/servers": ratios[1],
 			} {
 				b.ReportMetric(value, unit)
+			}
+			if peak >= 150 || processes > 0 || ratios[1] > 2 || before > 0 && perSite > 1.5*before {
+				b.Errorf("a target is missed: %.0f MB, %d processes, addsite at %.2f times the servers' own work, %.0f ms a site after %.0f", peak, processes, ratios[1], perSite, before)
 			}
 		})
 	}

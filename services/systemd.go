@@ -110,6 +110,12 @@ func (s *Systemd) Enabled(ctx context.Context, unit string) (bool, error) {
 	return state == "enabled", err
 }
 
+// Masked reports whether the admin has forbidden the unit to start.
+func (s *Systemd) Masked(ctx context.Context, unit string) bool {
+	state, _ := s.property(ctx, unit, "LoadState")
+	return state == "masked"
+}
+
 // Enable makes the units start at boot.
 func (s *Systemd) Enable(ctx context.Context, units ...string) error {
 	if _, _, err := s.conn.EnableUnitFilesContext(ctx, units, false, true); err != nil {

@@ -144,14 +144,14 @@ func (s Site) checkApplication() error {
 	return errors.Join(problems...)
 }
 
-// checkRedirect refuses a site that leads to itself. Another site's exact name comes before a wildcard.
-func (c Config) checkRedirect(site Site) error {
+// CheckRedirect refuses a site that leads to itself among all the server's sites. Another site's exact name comes before a wildcard.
+func (s Server) CheckRedirect(site Site, all []Site) error {
 	to, _, _ := parseWebURL(site.To)
 	name := Domain(to.Host)
 	covers := func(own Domain) bool { return own.IsWildcard() && strings.HasSuffix(to.Host, string(own[1:])) }
 	isOwn := slices.Contains(site.Names(), name) || slices.ContainsFunc(site.Aliases, covers) &&
-		!slices.ContainsFunc(c.Sites, func(other HostedSite) bool { return slices.Contains(other.Names(), name) })
-	if isOwn && slices.ContainsFunc(c.Server.EndpointsOf(site), func(e Endpoint) bool { return e.Port == to.PortNumber() }) {
+		!slices.ContainsFunc(all, func(other Site) bool { return slices.Contains(other.Names(), name) })
+	if isOwn && slices.ContainsFunc(s.EndpointsOf(site), func(e Endpoint) bool { return e.Port == to.PortNumber() }) {
 		return fault.Input("--to leads to %s, which is one of the own names of %s", name, site.Domain).
 			Hint("lead it to another site, or drop that name with --no-www or --alias")
 	}

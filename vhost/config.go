@@ -116,7 +116,7 @@ func (c Config) check() error {
 			tokens = append(tokens, c.FTPHashes[login])
 		}
 		if fieldsErr == nil {
-			problems = append(problems, c.Server.CheckSite(site.Site), c.checkRedirect(site.Site))
+			problems = append(problems, c.Server.CheckSite(site.Site))
 			for _, user := range site.AuthUsers() {
 				tokens = append(tokens, c.AuthHashes[site.Domain][user])
 			}
@@ -124,6 +124,9 @@ func (c Config) check() error {
 		if denied := c.Denied[site.Domain]; len(denied) > MaxDeniedFolders || slices.ContainsFunc(denied, func(p string) bool { return len(p) > MaxDeniedPath }) {
 			problems = append(problems, fault.New("%s has too many denied folders, or one with too long a name", site.Domain))
 		}
+	}
+	for _, site := range sites {
+		problems = append(problems, c.Server.CheckRedirect(site, sites))
 	}
 	for _, token := range tokens {
 		if !plainToken.MatchString(token) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
@@ -42,6 +43,9 @@ func ParseDomain(text string) (Domain, error) {
 	name := strings.TrimSuffix(webScheme.ReplaceAllString(strings.TrimSpace(text), ""), "/")
 	if strings.ContainsAny(name, "/:") {
 		return refuse("it has a path or a port")
+	}
+	if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII && unicode.Is(unicode.Quotation_Mark, r) }) {
+		return refuse("it has a quotation mark")
 	}
 	name, err := idnaProfile.ToASCII(name)
 	if err != nil {

@@ -67,15 +67,19 @@ func File(ctx context.Context, s *provision.Session, r Request) error {
 	for _, site := range r.File.Sites {
 		problems = append(problems, site.Blame(put(ctx, s, site, r.Secrets[site.Domain])))
 	}
-	if err := errors.Join(problems...); err != nil {
+	if err := errors.Join(append(problems, checkOnServer(ctx, s, r.File))...); err != nil {
 		return err
 	}
-	return stack.Install(ctx, s, vhost.Changes{})
+	if err := stack.Install(ctx, s, vhost.Changes{}); err != nil || s.DryRun {
+		return err
+	}
+	warnOfLosses(ctx, s, r.File)
+	return nil
 }
 
 func put(ctx context.Context, s *provision.Session, site serverfile.Site, secrets Secrets) error {
 	request := sites.Request{Domain: site.Domain, Changes: site.Settings, FTPPassword: secrets.FTPPassword, AuthPassword: secrets.AuthPassword}
-	if err := errors.Join(s.Desired.Server.CheckSite(site.Site), sites.Put(ctx, s, site.Site, request)); err != nil {
+	if err := sites.Put(ctx, s, site.Site, request); err != nil {
 		return err
 	}
 	given := secrets.Issuer

@@ -26,8 +26,12 @@ func Render(file serverfile.File, host vhost.Host) ([]vhost.File, error) {
 		Server: server, Host: host, FTPKeys: vhost.KeySet{Owner: vhost.FTPKeyOwner, ID: standIn},
 		FTPHashes: map[string]string{}, AuthHashes: map[vhost.Domain]map[string]string{},
 	}
+	var all []vhost.Site
+	for _, site := range file.Sites {
+		all = append(all, site.Site)
+	}
 	for i, site := range file.Sites {
-		err = errors.Join(err, site.Blame(server.CheckSite(site.Site)))
+		err = errors.Join(err, site.Blame(errors.Join(server.CheckSite(site.Site), server.CheckRedirect(site.Site, all))))
 		config.Sites = append(config.Sites, vhost.HostedSite{
 			Site: site.Site, UID: 20000 + i, Keys: vhost.KeySet{Owner: string(site.Domain), ID: standIn}, Pins: []string{standIn, standIn},
 		})

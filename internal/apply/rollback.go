@@ -30,12 +30,13 @@ func Rollback(ctx context.Context, s *provision.Session, number int) error {
 	}
 	s.Desired.Server, s.Desired.Sites, s.Desired.Custom = then.Server, nil, then.Custom
 	for _, site := range then.Sites {
-		if _, ours := sitedir.Owner(accounts, site.Domain); !ours {
+		present, exists := now[site.Domain]
+		if _, ours := sitedir.Owner(accounts, site.Domain); !ours && !exists {
 			s.Report.Warn("%s cannot come back, since its data was purged", site.Domain)
 			continue
 		}
-		present, exists := now[site.Domain]
 		site = carryForward(s, site, present)
+		warnOfOpening(s, site.Site, present.Site)
 		if own, has := then.Issuers[string(site.Domain)]; has && (!exists || present.DNSProvider != site.DNSProvider) {
 			s.Desired.Issuers[string(site.Domain)] = own
 		}
@@ -50,6 +51,17 @@ func Rollback(ctx context.Context, s *provision.Session, number int) error {
 		}
 	}
 	return s.Commit(ctx)
+}
+
+func warnOfOpening(s *provision.Session, site, present vhost.Site) {
+	for key, lifted := range map[string]bool{
+		"suspend": present.Suspend && !site.Suspend, "maintenance": present.Maintenance && !site.Maintenance,
+		"auth": len(present.Auth) > 0 && !slices.Equal(present.Auth, site.Auth), "allow": len(present.Allow) > 0 && !slices.Equal(present.Allow, site.Allow),
+	} {
+		if lifted {
+			s.Report.Warn("%s loses its present --%s", site.Domain, key)
+		}
+	}
 }
 
 // carryForward gives a site's earlier settings what it has now, which is nothing if it is deleted.

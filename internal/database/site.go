@@ -12,6 +12,17 @@ import (
 // Condition is what MariaDB has of one site's.
 type Condition struct {
 	Schema, Account, Granted, Locked bool
+
+	hash string
+}
+
+// Accepts reports whether the site's user has the password.
+func (c Condition) Accepts(password string) bool { return c.hash == hashOf(password) }
+
+// hashOf is MariaDB's own. As a hash, a password can be in no log and no error.
+func hashOf(password string) string {
+	once := sha1.Sum([]byte(password))
+	return fmt.Sprintf("*%X", sha1.Sum(once[:]))
 }
 
 // Open reports whether the site can use its database.
@@ -21,14 +32,15 @@ func (c Condition) Open() bool { return c.Schema && c.Account && c.Granted && !c
 func Inspect(ctx context.Context) (map[string]Condition, error) {
 	out, err := query(ctx, `
 		SELECT 'schema', SCHEMA_NAME FROM information_schema.SCHEMATA;
-		SELECT 'account', User FROM mysql.global_priv WHERE Host = 'localhost';
+		SELECT 'account', User, JSON_VALUE(Priv, '$.authentication_string') FROM mysql.global_priv WHERE Host = 'localhost';
 		SELECT 'locked', User FROM mysql.global_priv WHERE Host = 'localhost' AND JSON_EXTRACT(Priv, '$.account_locked') LIKE 'true';
 		SELECT 'granted', User FROM mysql.db WHERE Host = 'localhost' AND REPLACE(Db, CHAR(92), '') = User`)
 	all := map[string]Condition{}
 	for line := range strings.Lines(out) {
 		fact, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		name, hash, _ := strings.Cut(name, "\t")
 		c := all[name]
-		all[name] = Condition{c.Schema || fact == "schema", c.Account || fact == "account", c.Granted || fact == "granted", c.Locked || fact == "locked"}
+		all[name] = Condition{c.Schema || fact == "schema", c.Account || fact == "account", c.Granted || fact == "granted", c.Locked || fact == "locked", c.hash + hash}
 	}
 	return all, err
 }
@@ -40,9 +52,7 @@ func schema(site vhost.Domain) string  { return "`" + site.Database() + "`" }
 // Ensure creates what is missing of a site's database and its user, and unlocks that user.
 // One that exists keeps its password, which the site may have changed, unless reset is set.
 func Ensure(ctx context.Context, site vhost.Domain, password string, reset bool) error {
-	// As a hash, the password can be in no log and no error.
-	once := sha1.Sum([]byte(password))
-	identified := fmt.Sprintf("%s IDENTIFIED BY PASSWORD '*%X'", account(site), sha1.Sum(once[:]))
+	identified := account(site) + " IDENTIFIED BY PASSWORD '" + hashOf(password) + "'"
 	statements := []string{
 		"CREATE DATABASE IF NOT EXISTS " + schema(site) + " CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci",
 		"CREATE USER IF NOT EXISTS " + identified,

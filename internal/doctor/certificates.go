@@ -72,6 +72,7 @@ func (e *exam) dns(ctx context.Context) error {
 		e.note(Finding{Check: DNS, Severity: Warning, Remedy: "mend that, then run the same command again"}, "the names could not be tried: %v", err)
 		return nil
 	}
+	var unresolved []string
 	byName := map[string]probe.NameCheck{}
 	for _, check := range checks {
 		byName[check.Name] = check
@@ -84,12 +85,15 @@ func (e *exam) dns(ctx context.Context) error {
 				finding.Severity = Problem
 			}
 			if check.Verdict == probe.Unresolved {
-				finding.Remedy = "check the name's DNS, and this server's resolver in /etc/resolv.conf"
-			}
-			if check.Verdict != probe.Reached {
+				unresolved = append(unresolved, name)
+			} else if check.Verdict != probe.Reached {
 				e.note(finding, "%s", check.Reason)
 			}
 		}
+	}
+	if len(unresolved) > 0 {
+		e.note(Finding{Check: DNS, Severity: Warning, Remedy: "check their name servers, and this server's resolver in /etc/resolv.conf"},
+			"%d names could not be looked up, such as %s", len(unresolved), unresolved[0])
 	}
 	return nil
 }

@@ -58,6 +58,8 @@ type Finding struct {
 	// A finding that Fix mends has either or both of these, or needs no more than the pipeline.
 	repair func(context.Context, *provision.Session) error
 	effect vhost.Effect
+	// isLoss marks data that is gone. Mending its site would put something empty in its place.
+	isLoss bool
 }
 
 // exam is one look at the server.
@@ -107,6 +109,9 @@ func Examine(ctx context.Context, s *provision.Session, sites []state.Site, stea
 func Fix(ctx context.Context, s *provision.Session, findings []Finding) error {
 	var effects []vhost.Effect
 	for _, finding := range findings {
+		if finding.effect.Action == vhost.VerifySite && slices.ContainsFunc(findings, func(f Finding) bool { return f.isLoss && f.Domain == finding.Domain }) {
+			continue
+		}
 		if finding.effect.Action != "" {
 			effects = append(effects, finding.effect)
 		}

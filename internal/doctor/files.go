@@ -3,8 +3,10 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"os/user"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"lempctl/internal/fault"
@@ -62,6 +64,8 @@ func (e *exam) drift(ctx context.Context) error {
 			e.note(fixable, "%s is missing", file)
 		case change.Drifted && e.Live.Manifest[change.Path].SHA256 == "":
 			e.note(fixable, "%s is not lempctl's; mending moves it to %s/replaced, and your own files go in %s", file, vhost.EtcDir, vhost.CustomDir)
+		case change.Drifted && state.IsState(change.Path):
+			e.note(fixable, "%s was edited by hand; mending makes that edit live", file)
 		case change.Drifted:
 			e.note(fixable, "%s was edited by hand; mending keeps a copy in %s/replaced", file, vhost.EtcDir)
 		default:
@@ -69,7 +73,7 @@ func (e *exam) drift(ctx context.Context) error {
 		}
 	}
 	if len(outdated) > 0 {
-		e.note(fixable, "%d files, such as %s, were rendered by another lempctl or for other packages", len(outdated), outdated[0])
+		e.note(fixable, "%d files, such as %s, are not what this lempctl renders from the state on this host", len(outdated), outdated[0])
 	}
 	for _, file := range drift.Misplaced {
 		if !slices.Contains(outdated, file.Path) {
@@ -139,6 +143,11 @@ func (e *exam) permissions(context.Context) error {
 	if err := sitedir.CheckRoot(server.SitesRoot); err != nil {
 		e.noteError(Finding{Check: Permissions}, err, "")
 	}
+	if caddy, err := user.Lookup("caddy"); err == nil {
+		if groups, _ := caddy.GroupIds(); !slices.Contains(groups, strconv.Itoa(e.accounts.Groups["www-data"])) {
+			e.note(Finding{Check: Permissions, Remedy: "run: adduser caddy www-data && lempctl restart caddy"}, "the user caddy is not in the group www-data")
+		}
+	}
 	var sets []vhost.KeySet
 	for _, subject := range issuance.Subjects(e.Desired) {
 		sets = append(sets, subject.Keys)
@@ -146,12 +155,27 @@ func (e *exam) permissions(context.Context) error {
 	e.noteModes(keystore.Modes(e.accounts.Groups["caddy"], sets...))
 	for _, site := range e.sites {
 		domain := site.Domain
+		if lost := sitedir.Lost(server, domain); lost != "" {
+			e.note(Finding{Check: Permissions, Domain: domain, Remedy: "mount or restore it; for an empty one, run: lempctl addsite " + string(domain), isLoss: true}, "%s is gone", lost)
+			continue
+		}
+		if public := server.SiteDir(domain) + "/public"; site.HasFiles() && sitedir.Closed(server, domain) {
+			e.note(Finding{Check: Permissions, Domain: domain, Remedy: "run: chmod o+rx " + public}, "the web servers cannot enter %s", public)
+		}
+		if site.HasTLS() && files.Exists(site.Keys().Dir()) && keystore.Last(string(domain)) != site.Keys() {
+			e.note(Finding{Check: Permissions, Domain: domain}, "%s does not lead to the live keys", keystore.LinkPath(string(domain)))
+		}
 		for _, wrong := range sitedir.Inspect(e.accounts, server, domain, site.UID) {
 			e.note(Finding{Check: Permissions, Domain: domain, effect: verify(domain)}, "%s", wrong)
 		}
-		if !files.Exists(domain.LogDir() + "/nginx-error.log") {
-			finding := Finding{Check: Permissions, Domain: domain, effect: vhost.Effect{Action: vhost.ReloadServer, Target: string(vhost.Nginx)}}
-			e.note(finding, "the logs in %s are missing", domain.LogDir())
+		for _, each := range site.Servers {
+			// Caddy keeps a log open through a reload.
+			reopen := map[vhost.WebServer]vhost.Effect{
+				vhost.Nginx: {Action: vhost.ReloadServer, Target: string(each)}, vhost.Caddy: {Action: vhost.RestartUnit, Target: each.Unit()},
+			}
+			if log := fmt.Sprintf("%s/%s-access.log", domain.LogDir(), each); !files.Exists(log) {
+				e.note(Finding{Check: Permissions, Domain: domain, effect: reopen[each]}, "%s is missing", log)
+			}
 		}
 		if name := sitedir.Foreign(server, domain, site.UID); name != "" {
 			remedy := fmt.Sprintf("if the site should change it, run: chown -hR %s: %s/public", domain.User(), server.SiteDir(domain))

@@ -12,6 +12,7 @@ import (
 	"lempctl/internal/probe"
 	"lempctl/internal/provision"
 	"lempctl/internal/stack"
+	"lempctl/internal/state"
 	"lempctl/services"
 	"lempctl/vhost"
 )
@@ -25,6 +26,11 @@ func (e *exam) units(ctx context.Context) error {
 	}
 	for _, unit := range provision.StackUnits() {
 		running := stateOf(unit)
+		if e.Systemd.Masked(ctx, unit) {
+			e.running[unit] = running == services.Active
+			e.note(Finding{Check: Units, Remedy: "run: systemctl unmask " + unit + " && lempctl doctor --fix"}, "%s is masked", unit)
+			continue
+		}
 		if e.running[unit] = running == services.Active; !e.running[unit] {
 			e.note(Finding{Check: Units}, "%s is %s", unit, running)
 		}
@@ -87,12 +93,19 @@ func (e *exam) databases(ctx context.Context) error {
 				return nil
 			}
 		}
+		passwords, err := state.System.Passwords(site.Domain)
+		file := state.System.PasswordsFile(site.Domain)
+		toRecord := "put the password that the site uses in " + file + `, as "database: PASSWORD"`
 		switch name := site.Domain.Database(); {
 		case !conditions[name].Schema:
 			remedy := "for an empty one to load a dump into, run: lempctl addsite " + string(site.Domain)
-			e.note(Finding{Check: Databases, Domain: site.Domain, Remedy: remedy}, "the database %s is gone", name)
+			e.note(Finding{Check: Databases, Domain: site.Domain, Remedy: remedy, isLoss: true}, "the database %s is gone", name)
+		case err != nil || passwords.Database == "":
+			e.note(Finding{Check: Databases, Domain: site.Domain, Remedy: toRecord}, "%s is gone or damaged", file)
 		case !conditions[name].Open():
 			e.note(Finding{Check: Databases, Domain: site.Domain, effect: verify(site.Domain)}, "the database's user is missing, locked or without its rights")
+		case !conditions[name].Accepts(passwords.Database):
+			e.note(Finding{Check: Databases, Severity: Warning, Domain: site.Domain, Remedy: toRecord}, "the database's password is not the one that lempctl has")
 		}
 	}
 	return nil

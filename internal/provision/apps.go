@@ -20,7 +20,7 @@ type installation struct {
 
 // surveyApp finds work only in a site that becomes a WordPress site. From then on its files are its own.
 func (s *Session) surveyApp(site vhost.Site) (apps.Work, error) {
-	if before := s.liveState().Site(site.Domain); site.Type != vhost.TypeWordPress || before != nil && before.Type == site.Type {
+	if before := s.LiveSite(site.Domain); site.Type != vhost.TypeWordPress || before != nil && before.Type == site.Type {
 		return apps.Nothing, nil
 	}
 	return apps.Survey(s.Desired.Server, site)

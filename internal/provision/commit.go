@@ -77,7 +77,11 @@ func (s *Session) switchTo(c *change, next *state.Generation) error {
 			if err != nil {
 				return err
 			}
-			s.Report.Warn("%s/%s was edited by hand and is replaced; your version is kept as %s", vhost.CurrentDir, file.Path, kept)
+			fate := "is replaced"
+			if state.IsState(file.Path) {
+				fate = "the edit goes live"
+			}
+			s.Report.Warn("%s/%s was edited by hand and %s; your version is kept as %s", vhost.CurrentDir, file.Path, fate, kept)
 		}
 	}
 	// A new site's links go first, so that it is whole at the switch; until then they

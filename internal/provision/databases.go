@@ -52,7 +52,8 @@ func (s *Session) planDatabases(ctx context.Context, c *change) error {
 			return err
 		}
 		switch has := conditions[site.Domain.Database()]; {
-		case has.Open() && passwords.Database != "":
+		// A password that lempctl has lost is still the one that a running site uses.
+		case has.Open() && (passwords.Database != "" || !isNew):
 			continue
 		case has.Schema, c.startsMariaDB && passwords.Database != "":
 			s.Did("open the database " + site.Domain.Database())

@@ -64,17 +64,34 @@ func (s *Session) planPackages(ctx context.Context, c *change) error {
 	return err
 }
 
+func offeredPHP(ctx context.Context) ([]string, error) {
+	names, err := apt.Offered(ctx, `^php[0-9.]+-fpm$`)
+	return phpVersions(names), err
+}
+
+func notOffered(version string, offered []string) error {
+	return fault.Input("--php: this host's apt does not offer PHP %s; it offers %s", version, strings.Join(offered, ", ")).
+		Hint("choose one of those, or add a source that has it and run apt-get update")
+}
+
+// CheckPHPOffered passes any version while apt's lists are empty.
+func CheckPHPOffered(ctx context.Context, version string) error {
+	offered, err := offeredPHP(ctx)
+	if err != nil || len(offered) == 0 || slices.Contains(offered, version) {
+		return err
+	}
+	return notOffered(version, offered)
+}
+
 // findPHP looks for a version that is not installed. A site that has lost its own runs on the host's.
 func (s *Session) findPHP(ctx context.Context, c *change, site vhost.Site, newlyAsked bool) error {
-	names, err := apt.Offered(ctx, `^php[0-9.]+-fpm$`)
-	switch offered := phpVersions(names); {
+	switch offered, err := offeredPHP(ctx); {
 	case err != nil:
 		return err
 	case slices.Contains(offered, site.PHP):
 		c.host.PHPVersions = append(c.host.PHPVersions, site.PHP)
 	case newlyAsked:
-		return fault.Input("--php: this host's apt does not offer PHP %s; it offers %s", site.PHP, strings.Join(offered, ", ")).
-			Hint("choose one of those, or add a source that has it and run apt-get update")
+		return notOffered(site.PHP, offered)
 	default:
 		s.Report.Warn("PHP %s has left this host, so %s runs on %s", site.PHP, site.Domain, c.host.PHPVersion)
 	}

@@ -106,6 +106,9 @@ func (s *Session) liveState() state.State {
 	return s.Live.State
 }
 
+// LiveSite returns the site as it is served now, or nil.
+func (s *Session) LiveSite(domain vhost.Domain) *state.Site { return s.liveState().Site(domain) }
+
 func (s *Session) render(c *change) ([]vhost.File, error) {
 	config := vhost.Config{
 		Server: s.Desired.Server, Host: c.host, FTPKeys: s.Desired.FTPKeys(),

@@ -32,6 +32,9 @@ func (s *Session) prepare(ctx context.Context, c *change, next *state.Generation
 			announce()
 			s.Report.Detail(string(site.Domain))
 		}
+		if lost := sitedir.Lost(server, site.Domain); lost != "" && live[site.Domain].Domain != "" {
+			s.Report.Warn("%s was gone, and the new one is empty", lost)
+		}
 		err := sitedir.Ensure(ctx, c.accounts, server, site.Domain, site.UID)
 		// git and composer want an empty folder for a Laravel project.
 		if before := live[site.Domain]; err == nil && site.HasFiles() && site.Type != vhost.TypeLaravel && (before.Docroot != site.Docroot || !before.HasFiles()) {

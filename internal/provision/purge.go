@@ -50,7 +50,7 @@ func (s *Session) DataOf(ctx context.Context, accounts users.Table, domain vhost
 		renewal.Path(string(domain)), filepath.Join(vhost.CustomDir, string(domain)),
 	}, keystore.Paths(string(domain))...)
 	data := Data{User: account.Name, Paths: slices.DeleteFunc(paths, func(path string) bool { return !files.Exists(path) })}
-	if err == nil && files.Exists(passwords) {
+	if site := s.Desired.Site(domain); err == nil && (files.Exists(passwords) || site != nil && site.DB) {
 		data.Database, err = domain, s.NeedMariaDB(ctx)
 	}
 	return data, err

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"maps"
+	"slices"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -25,7 +26,15 @@ func (s *Session) resolveSecrets() error {
 	}
 	maps.DeleteFunc(s.Desired.Issuers, func(owner string, _ state.Issuer) bool { return !wanted[owner] })
 	maps.DeleteFunc(s.Desired.Custom, func(path, _ string) bool { return !wanted[path] })
+	live := s.liveState()
+	before := live.ByDomain()
 	for i, site := range s.Desired.Sites {
+		// Whoever has the password of a login that moves must not get into its new site.
+		for _, name := range site.FTPUsers {
+			if had, existed := live.Logins[name]; existed && had == s.Desired.Logins[name] && !slices.Contains(before[site.Domain].FTPUsers, name) {
+				delete(s.Desired.Logins, name)
+			}
+		}
 		ftpLogins, err := complete(site.FTPUsers, s.Desired.Logins, ftp.Hash)
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -29,7 +30,6 @@ var (
 	idleTabs   = regexp.MustCompile(`(?m)^[ \t]*\t[ \t]*(#|$)`)
 	tabIndent  = regexp.MustCompile(`^[ -]*\t[ \t]*`)
 	syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	lostAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 )
 
 // document returns the file's one document, or nil if it has none or cannot be understood.
@@ -73,6 +73,11 @@ func marks(text string) (count int) {
 	return count
 }
 
+// secondDocument is the line in which one begins.
+type secondDocument int
+
+func (secondDocument) Error() string { return "a second document begins" }
+
 func decode(text string) (root *yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
@@ -83,7 +88,7 @@ func decode(text string) (root *yaml.Node, err error) {
 			return nil, err
 		case isEmpty(document.Content[0]):
 		case root != nil:
-			return nil, errors.New("yaml: line " + strconv.Itoa(document.Line) + ": a second document begins")
+			return nil, secondDocument(document.Line)
 		default:
 			root = document.Content[0]
 		}
@@ -108,18 +113,15 @@ func (p *parser) withoutTabs(text string) *yaml.Node {
 }
 
 func (p *parser) failSyntax(text string, err error) {
-	message, line := err.Error(), 1 // the parser names no line for the first
-	if head := syntaxLine.FindStringSubmatch(message); head != nil {
-		if message = message[len(head[0]):]; head[1] != "" {
-			line, _ = strconv.Atoi(head[1])
-		}
-	}
-	at := strings.IndexFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 && r != 0x85 })
-	if anchor := lostAnchor.FindStringSubmatch(message); anchor != nil {
-		at = strings.Index(text, "*"+anchor[1])
-	}
-	if at >= 0 {
-		line = 1 + strings.Count(text[:at], "\n")
+	// The parser names no line, or that of the block around the mistake. The shortest
+	// beginning of the file that fails in the same way ends with the right one.
+	message, lines := syntaxLine.ReplaceAllString(err.Error(), ""), strings.SplitAfter(text, "\n")
+	line := sort.Search(len(lines), func(n int) bool {
+		_, sofar := decode(strings.Join(lines[:n], ""))
+		return sofar != nil && sofar.Error() == err.Error()
+	})
+	if second, ok := errors.AsType[secondDocument](err); ok {
+		line = int(second)
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "```") {
 		message = "it begins with Markdown's ```, which is no part of the file"
@@ -127,7 +129,7 @@ func (p *parser) failSyntax(text string, err error) {
 	if strings.Contains(message, "max depth") {
 		message = "it is nested deeper than the limit of " + strconv.Itoa(maxDepth)
 	}
-	p.fail(line, fault.Input("%s", message).Hint(`check the indentation from this line on, and quote a value that begins with * or @, or has ": " in it`))
+	p.fail(line, fault.Input("%s", message).Hint(`check its indentation and its quotes; a value needs quotes if it begins with *, @ or :, or has ": " in it`))
 }
 
 // measure returns a node's size with its aliases replaced, and reports the first place that is over a limit.

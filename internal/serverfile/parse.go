@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -55,20 +56,27 @@ func (e Entry) lineOf(problem error) int {
 	return cmp.Or(e.lines[strings.TrimSuffix(strings.TrimPrefix(key, "--"), ":")], e.line)
 }
 
-// reworded is an error about a flag, in the words of the file.
-type reworded struct {
-	text  string
-	cause error
-}
+var (
+	switchOff = regexp.MustCompile(`--no-([a-z-]+)|--([a-z-]+)=no`)
+	flagName  = regexp.MustCompile(`(^|\s)--([a-z])`)
+)
 
-func (r reworded) Error() string { return r.text }
-func (r reworded) Unwrap() error { return r.cause }
+// inKeys words a text about flags as one about the file's keys, unless it has a command to type.
+func inKeys(text string) string {
+	if strings.Contains(text, "lempctl ") {
+		return text
+	}
+	return flagName.ReplaceAllString(switchOff.ReplaceAllString(text, "$1$2: no"), "$1$2")
+}
 
 func located(name string, line int, err error) error {
 	if line > 0 {
 		name = fmt.Sprint(name, ":", line)
 	}
-	return reworded{name + ": " + shorten(strings.TrimPrefix(err.Error(), "--")), err}
+	if !fault.IsInput(err) {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return fault.Input("%s: %s", name, inKeys(shorten(err.Error()))).Hint("%s", inKeys(fault.HintOf(err)))
 }
 
 const maxProblems = 200
@@ -180,7 +188,7 @@ func (p *parser) site(node *yaml.Node) (Site, bool) {
 	}
 	for _, each := range fault.Split(err) {
 		if each != nil {
-			p.fail(entry.lineOf(each), each)
+			p.fail(entry.lineOf(each), fmt.Errorf("%s: %w", site.Domain, each)) // the line may be an anchor's
 		}
 	}
 	return Site{site, entry}, err == nil

@@ -67,7 +67,8 @@ x-b: &b {<<: *a, db: on, php: 8.10}
 x-names: &names [a.example]
 caddy-http-port: 8080
 sites: [{<<: [*b, {php: 7.4}], domain: bücher.example, alias: [*names], max-upload: 0.125G}, b.example]`,
-		"JSON": "{\n\t\"caddy-http-port\": 8080,\n\t\"sites\": [{\"domain\": \"b\\u00fccher.example\", \"alias\": [\"a.example\"], \"ssl\": false, \"max-upload\": \"128M\", \"db\": true, \"php\": \"8.10\"}, {\"domain\": \"b.example\", \"hsts\": null}]\n}",
+		"a crontab of comments": swap("    db", "    cron: |\n      # m h dom mon dow\n    db"),
+		"JSON":                  "{\n\t\"caddy-http-port\": 8080,\n\t\"sites\": [{\"domain\": \"b\\u00fccher.example\", \"alias\": [\"a.example\"], \"ssl\": false, \"max-upload\": \"128M\", \"db\": true, \"php\": \"8.10\"}, {\"domain\": \"b.example\", \"hsts\": null}]\n}",
 	}
 }
 
@@ -116,24 +117,28 @@ sites:
   - sites-root: /srv
     domain: e.example`: {
 		`f:1: .*"emial".*did you mean email\?`, "f:2: .*belongs to a site", `f:5: .*did you mean https-only\?`, "f:6: max-upload: .*not a size", "f:7: ssl takes one value",
-		"f:8: ssl is given already, in line 7", "f:11: alias: ", "f:12: cron takes texts", "f:13: .*needs one domain", "f:16: hsts needs a certificate",
+		"f:8: ssl is given already, in line 7", "f:11: alias: ", "f:12: cron takes texts", "f:13: .*needs one domain", "f:16: c.example: hsts needs a certificate",
 		"f:18: d.example .* line 17", "f:19: .*top level",
 	},
-	"sites:\n\t- domain: a.example\n\t  typo: x\n":                                          {"f:2: .*tab", "f:3: .*tab", `f:3: .*did you mean type\?`},
-	"sites:\n- domain: a.example\n  cron: */5 * * * * a\n":                                  {"f:3: .*quote a value"},
-	"sites:\n- domain: a.example\n  <<: *nowhere\n":                                         {"f:3: unknown anchor"},
-	"sites:\n- domain: a.example\n  worker: caf\xe9\n":                                      {"f:3: .*not UTF-8"},
-	"sites:\n- domain: a.example\n  worker: !vault x\n":                                     {"f:3: .*tag !vault"},
-	"x-a: &a {dbb: yes}\nsites: [{<<: *a, domain: a.example}, {<<: *a, domain: b.example}]": {"f:1: .*did you mean db"},
-	"email: a@example.com\n\n\x1b":                                                          {"f:3: control characters"},
-	"sites: []\n---\nsites: []":                                                             {"f:2: a second document"},
-	"```yaml\nsites: []\n```":                                                               {"f:1: .*Markdown"},
-	"version: 2":                                                                            {"f:1: .*newer lempctl"},
-	"- a.example":                                                                           {`f:1: .*"sites:"`},
-	"# nothing\n":                                                                           {"f: it is empty"},
-	"a\x00b":                                                                                {"f: it is not text"},
-	"x-a: &a [*a]":                                                                          {"f:1: .*deeper than the limit of 32"},
-	"sites: " + strings.Repeat("[", 40) + strings.Repeat("]", 40):                           {"f:1: .*deeper than the limit of 32"},
+	"sites:\n\t- domain: a.example\n\t  typo: x\n":                                                     {"f:2: .*tab", "f:3: .*tab", `f:3: .*did you mean type\?`},
+	"sites:\n- domain: a.example\n  cron: */5 * * * * a\n":                                             {"f:3: .*needs quotes"},
+	"sites:\n- domain: a.example\n  <<: *nowhere\n":                                                    {"f:3: unknown anchor"},
+	"sites:\n- domain: a.example\n  worker: caf\xe9\n":                                                 {"f:3: .*not UTF-8"},
+	"sites:\n- domain: a.example\n  worker: !vault x\n":                                                {"f:3: .*tag !vault"},
+	"x-a: &a {dbb: yes}\nsites: [{<<: *a, domain: a.example}, {<<: *a, domain: b.example}]":            {"f:1: .*did you mean db"},
+	"email: a@example.com\n\n\x1b":                                                                     {"f:3: control characters"},
+	"sites: []\n---\nsites: []":                                                                        {"f:2: a second document"},
+	"```yaml\nsites: []\n```":                                                                          {"f:1: .*Markdown"},
+	"sites:\n  - domain: a.example\n  - domain: b.example\n    db: yes\n   hsts: yes\n  - c.example\n": {"f:5: "},
+	"sites:\n- domain: a.example\n  db: yes\n  worker: \"echo \"a\"\"\n  hsts: yes\n":                  {"f:4: "},
+	"sites:\n- “a.example”\n":                                                                          {"f:2: .*quotation"},
+	"sites:\n- {domain: a.example, type: proxy}\n":                                                     {"f:2: a.example: a proxy site needs upstream add upstream URL"},
+	"version: 2":   {"f:1: .*newer lempctl"},
+	"- a.example":  {`f:1: .*"sites:"`},
+	"# nothing\n":  {"f: it is empty"},
+	"a\x00b":       {"f: it is not text"},
+	"x-a: &a [*a]": {"f:1: .*deeper than the limit of 32"},
+	"sites: " + strings.Repeat("[", 40) + strings.Repeat("]", 40): {"f:1: .*deeper than the limit of 32"},
 	bomb(): {"f:7: .*aliases expand to more than"},
 }
 

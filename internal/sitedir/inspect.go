@@ -14,14 +14,30 @@ import (
 	"lempctl/vhost"
 )
 
-// Inspect describes each thing that Ensure would put right.
+// Lost returns a folder of the site's data that is gone, or "". Ensure would make it again, empty.
+func Lost(server vhost.Server, domain vhost.Domain) string {
+	for _, name := range []string{"", "public", "private"} {
+		if dir := filepath.Join(server.SiteDir(domain), name); !files.Exists(dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// Closed reports whether the web servers cannot enter the site's public folder, whose mode is the site's to choose.
+func Closed(server vhost.Server, domain vhost.Domain) bool {
+	info, err := os.Lstat(filepath.Join(server.SiteDir(domain), "public"))
+	return err == nil && info.Mode()&0o001 == 0
+}
+
+// Inspect describes each thing that Ensure would put right in a site that has lost no folder.
 func Inspect(table users.Table, server vhost.Server, domain vhost.Domain, uid int) (wrong []string) {
 	dir := server.SiteDir(domain)
 	if _, exists := table.Accounts[domain.User()]; !exists {
 		wrong = append(wrong, "the user "+domain.User()+" is missing")
 	}
-	if !files.Exists(dir) {
-		return append(wrong, dir+" is missing")
+	if !files.Exists(filepath.Join(dir, "log")) {
+		wrong = append(wrong, "the link "+dir+"/log is missing")
 	}
 	if how := (files.Mode{Path: dir, Perm: 0o750, GID: uid}).Wrong(); how != "" {
 		wrong = append(wrong, dir+" "+how)

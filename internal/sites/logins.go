@@ -18,7 +18,8 @@ func (r Request) ftpUsers() []string {
 	return site.FTPUsers
 }
 
-func (r Request) setPasswords(desired state.State, domain vhost.Domain) {
+// setPasswords takes the FTP logins that the site had before.
+func (r Request) setPasswords(desired state.State, domain vhost.Domain, had []string) {
 	if site := desired.Site(domain); r.AuthPassword != "" {
 		known := site.Passwords
 		site.Passwords = map[string]state.Login{}
@@ -32,7 +33,7 @@ func (r Request) setPasswords(desired state.State, domain vhost.Domain) {
 		return
 	}
 	for _, user := range r.ftpUsers() {
-		if desired.Logins[user].Password != r.FTPPassword {
+		if desired.Logins[user].Password != r.FTPPassword || !slices.Contains(had, user) {
 			desired.Logins[user] = state.Login{Password: r.FTPPassword}
 		}
 	}

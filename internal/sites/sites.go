@@ -181,7 +181,7 @@ func Put(ctx context.Context, s *provision.Session, site vhost.Site, r Request) 
 	if err := checkSurprises(s, before, site, r.Changes); err != nil {
 		return err
 	}
-	r.setPasswords(s.Desired, site.Domain)
+	r.setPasswords(s.Desired, site.Domain, before.FTPUsers)
 	if r.RereadsPage {
 		before.Maintenance = false
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"lempctl/internal/database"
+	"lempctl/internal/fault"
 	"lempctl/internal/host/apt"
 	"lempctl/internal/host/facts"
 	"lempctl/internal/host/firewall"
@@ -71,6 +72,9 @@ func Install(ctx context.Context, s *provision.Session, changes vhost.Changes, a
 	}
 	if err = before.Claim(ctx); err == nil {
 		err = s.Commit(ctx, also...)
+	}
+	if fault.IsInput(err) && len(missing) > 0 {
+		err = fault.New("%w", err).Hint("%s", fault.HintOf(err)) // its exit code would say that nothing was touched
 	}
 	if err != nil && first && s.Live == nil {
 		s.Report.Step("Putting the server back as it was, but for the packages")

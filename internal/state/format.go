@@ -21,6 +21,9 @@ const (
 	secretsFile   = "secrets.yaml"
 )
 
+// IsState reports whether a file of a generation is read back, and not only rendered.
+func IsState(path string) bool { return path == stateFile || path == secretsFile }
+
 type storedState struct {
 	Version   int            `yaml:"version"`
 	Server    storedSettings `yaml:"server"`
@@ -191,10 +194,13 @@ func readState(dir fs.FS) (State, error) {
 	return s, nil
 }
 
+// ErrUnreadable is the failure of every command on a server whose state is damaged.
+var ErrUnreadable = errors.New("cannot read the state")
+
 func unreadable(dir string, err error) error {
-	hint := "if a newer lempctl wrote it, install that; otherwise restore the file from a backup or an earlier generation"
+	hint := "if a newer lempctl wrote it, install that; otherwise restore the file from a backup, or point the link " + vhost.CurrentDir + " at an earlier generation and run: lempctl doctor --fix"
 	if errors.Is(err, errNewer) {
 		hint = "install the newer lempctl again"
 	}
-	return fault.New("cannot read the state in %s: %w", dir, err).Hint("%s", hint)
+	return fault.New("%w in %s: %w", ErrUnreadable, dir, err).Hint("%s", hint)
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"lempctl/internal/fault"
 	"lempctl/internal/host/files"
 	"lempctl/vhost"
 )
@@ -53,9 +54,17 @@ func (s Store) dirOf(number int) string {
 func (s Store) link() string        { return filepath.Join(s.Root, "current") }
 func (s Store) generations() string { return filepath.Join(s.Root, "generations") }
 
+// unusedMark exists while no generation is meant to be live: in a first install and in an uninstall.
+func (s Store) unusedMark() string { return filepath.Join(s.generations(), "unused") }
+
 // Live reads the live generation. It is nil on a server that has none.
 func (s Store) Live() (*Generation, error) {
 	if !files.Exists(s.link()) {
+		// Installing afresh would delete the generations, and every site's settings with them.
+		if kept, _ := filepath.Glob(filepath.Join(s.generations(), "*", manifestFile)); len(kept) > 0 && !files.Exists(s.unusedMark()) {
+			return nil, fault.New("%w: the link %s is gone", ErrUnreadable, s.link()).
+				Hint("run: ln -s generations/%s %s", filepath.Base(filepath.Dir(kept[len(kept)-1])), s.link())
+		}
 		return nil, nil
 	}
 	dir, err := filepath.EvalSymlinks(s.link())
@@ -115,6 +124,11 @@ func (s Store) Write(live *Generation, state State, plan Plan, groups map[string
 			g.Discard()
 		}
 	}()
+	if live == nil {
+		if err := files.Replace(s.unusedMark(), nil, 0o644); err != nil {
+			return nil, err
+		}
+	}
 	for name, gate := range gates {
 		group, named := groups[gate.group]
 		if !named {
@@ -166,7 +180,10 @@ func (s Store) Switch(g *Generation) error {
 	if err := errors.Join(err, files.Sync(s.generations())); err != nil {
 		return err
 	}
-	return files.Link(path.Join("generations", filepath.Base(g.Dir)), s.link())
+	if err := files.Link(path.Join("generations", filepath.Base(g.Dir)), s.link()); err != nil {
+		return err
+	}
+	return files.Remove(s.unusedMark())
 }
 
 // Discard deletes a generation that is not live. What stays is deleted by the next Write.
@@ -185,7 +202,19 @@ func (s Store) Prune(live *Generation) error {
 
 // Clear deletes every generation, the link first.
 func (s Store) Clear() error {
+	if files.Exists(s.generations()) {
+		if err := files.Replace(s.unusedMark(), nil, 0o644); err != nil {
+			return err
+		}
+	}
 	if err := files.Remove(s.link()); err != nil {
+		return err
+	}
+	kept, err := filepath.Glob(filepath.Join(s.generations(), "[0-9]*"))
+	for _, dir := range kept {
+		err = errors.Join(err, os.RemoveAll(dir))
+	}
+	if err != nil {
 		return err
 	}
 	return errors.Join(s.SetDue(nil), os.RemoveAll(s.generations()))

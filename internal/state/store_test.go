@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -87,5 +88,21 @@ func TestPlaceKeepsWhatItReplaces(t *testing.T) {
 	check(t, err)
 	if text, _ := os.ReadFile(kept); string(text) != "the admin's" || !store.InPlace(file) {
 		t.Errorf("kept %q", text)
+	}
+}
+
+func TestALostLinkIsNotAFreshServer(t *testing.T) {
+	store := Store{t.TempDir()}
+	stateFiles, err := exampleState().Files()
+	check(t, err)
+	first, err := store.Write(nil, exampleState(), Plan{Files: stateFiles}, nil)
+	check(t, err)
+	if live, err := store.Live(); live != nil || err != nil {
+		t.Errorf("after an install that was killed before its switch: %v, %v", live, err)
+	}
+	check(t, store.Switch(first))
+	check(t, os.Remove(store.link()))
+	if _, err := store.Live(); !errors.Is(err, ErrUnreadable) {
+		t.Errorf("with the link gone: %v", err)
 	}
 }
