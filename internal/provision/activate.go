@@ -2,7 +2,10 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"lempctl/internal/pagecache"
 	"lempctl/internal/probe"
@@ -39,6 +42,9 @@ func (s *Session) activate(ctx context.Context, work due, live state.State, hash
 			if err = s.activateUnits(ctx, work, live, false); err == nil {
 				err = s.activatePHP(ctx, work, live)
 			}
+		case vhost.CaddyUnit:
+			err = s.activateWebServers(ctx, work, hashes)
+		case vhost.NginxUnit: // with Caddy
 		case vhost.JobsTarget:
 			if err = s.activateUnits(ctx, work, live, true); err == nil {
 				err = s.activateDaemon(ctx, work, unit, hashes)
@@ -59,6 +65,26 @@ func (s *Session) activate(ctx context.Context, work due, live state.State, hash
 		return s.enable(ctx, StackUnits())
 	}
 	return s.enable(ctx, work.targets(vhost.EnableUnit))
+}
+
+// activateWebServers has both reload at once, since neither waits for the other. They start one by one.
+func (s *Session) activateWebServers(ctx context.Context, work due, hashes map[vhost.WebServer]string) error {
+	var group errgroup.Group
+	if s.StartAll {
+		group.SetLimit(1)
+	}
+	var caddyErr error
+	group.Go(func() error {
+		caddyErr = s.activateDaemon(ctx, work, vhost.CaddyUnit, hashes)
+		return nil
+	})
+	group.Go(func() error { return s.activateDaemon(ctx, work, vhost.NginxUnit, hashes) })
+	nginxErr := group.Wait()
+	if caddyErr != nil {
+		// Caddy keeps the ports that a failed load had opened, so the way back is a restart.
+		work.add(vhost.Effect{Action: vhost.RestartUnit, Target: vhost.CaddyUnit})
+	}
+	return errors.Join(caddyErr, nginxErr)
 }
 
 func (s *Session) restartIfRunning(ctx context.Context, unit string) error {
@@ -89,10 +115,7 @@ func (s *Session) activateDaemon(ctx context.Context, work due, unit string, has
 		err = s.Systemd.Restart(ctx, unit)
 	default:
 		s.Report.Step("Reloading %s", server)
-		if err = s.Systemd.Reload(ctx, server); err != nil && server == vhost.Caddy {
-			// Caddy keeps the ports that a failed load had opened, so the way back is a restart.
-			work.add(vhost.Effect{Action: vhost.RestartUnit, Target: unit})
-		}
+		err = s.Systemd.Reload(ctx, server)
 	}
 	if hash, known := hashes[server]; known && err == nil {
 		return probe.Await(ctx, server, hash)
