@@ -15,7 +15,7 @@ import (
 )
 
 func TestFirstBootWithCloudInit(t *testing.T) {
-	onOneOrEachRelease(t, func(t *testing.T, release testserver.Release) {
+	onEachRelease(t, func(t *testing.T, release testserver.Release) {
 		const site = "shop.example"
 		s := fresh(t, release, 0)
 		s.sh("apt-get update; systemctl mask named")

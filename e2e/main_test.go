@@ -20,7 +20,7 @@ import (
 const binaryPath = "/usr/local/bin/lempctl"
 
 var (
-	full = flag.Bool("full", false, "run all of each proof, and not its quick slice")
+	full = flag.Bool("full", false, "run the slow tests on each release, and all of each proof")
 	seed = flag.Uint64("seed", 1, "chooses the moments at which commands are interrupted")
 
 	releases = []testserver.Release{testserver.Debian12, testserver.Debian13}
@@ -31,6 +31,18 @@ var (
 	// withStack holds, for each release, the disk of a server on which this binary ran "install".
 	withStack = map[testserver.Release]func() (testserver.Image, error){}
 )
+
+// slow holds the tests that take minutes. Each runs on this release, and with -full on the other too.
+var slow = map[string]testserver.Release{
+	"TestInstallOnAnAwkwardHost":       testserver.Debian12,
+	"TestDatabasesJobsAndObjectCaches": testserver.Debian12,
+	"TestChangesUnderPressure":         testserver.Debian12,
+	"TestInterruptedInstalls":          testserver.Debian12,
+	"TestInterruptedChanges":           testserver.Debian13,
+	"TestWordPressAndLaravel":          testserver.Debian13,
+	"TestFirstBootWithCloudInit":       testserver.Debian13,
+	"TestTestSSLFindsNothingSerious":   testserver.Debian13,
+}
 
 func TestMain(m *testing.M) {
 	var err error
@@ -118,17 +130,6 @@ func fresh(t testing.TB, release testserver.Release, diskMegabytes int, flags ..
 	return boot(t, release, image, diskMegabytes, flags...)
 }
 
-// onOneOrEachRelease runs a slow test on Debian 13, and in the full run on each release.
-func onOneOrEachRelease(t *testing.T, test func(*testing.T, testserver.Release)) {
-	t.Helper()
-	if *full {
-		onEachRelease(t, test)
-		return
-	}
-	t.Parallel()
-	test(t, testserver.Debian13)
-}
-
 // onFresh runs a test on a minimal Debian of each release.
 func onFresh(t *testing.T, test func(*server), nspawnFlags ...string) {
 	t.Helper()
@@ -139,6 +140,9 @@ func onEachRelease(t *testing.T, test func(*testing.T, testserver.Release)) {
 	t.Helper()
 	t.Parallel()
 	for _, release := range releases {
+		if only, isSlow := slow[t.Name()]; isSlow && release != only && !*full {
+			continue
+		}
 		t.Run(string(release), func(t *testing.T) {
 			t.Parallel()
 			test(t, release)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestChangesUnderPressure(t *testing.T) {
-	onOneOrEachRelease(t, func(t *testing.T, release testserver.Release) {
+	onEachRelease(t, func(t *testing.T, release testserver.Release) {
 		const busy = "busy.example"
 		s := installed(t, release, 1024)
 		s.withCA(ninety, false)
