@@ -59,18 +59,18 @@ func (e *exam) certificate(subject issuance.Subject) {
 }
 
 // dns is a problem only where a CA needs the name to lead here. Any other site may be waiting for its move.
-func (e *exam) dns(ctx context.Context) error {
+func (e *exam) dns(ctx context.Context) {
 	var names []string
 	for _, site := range e.sites {
 		names = append(names, slices.DeleteFunc(site.CertificateNames(), func(name string) bool { return vhost.Domain(name).IsWildcard() })...)
 	}
 	if len(names) == 0 || !e.running[vhost.NginxUnit] {
-		return nil
+		return
 	}
 	checks, err := probe.Names(ctx, names)
 	if err != nil {
 		e.note(Finding{Check: DNS, Severity: Warning, Remedy: "mend that, then run the same command again"}, "the names could not be tried: %v", err)
-		return nil
+		return
 	}
 	var unresolved []string
 	byName := map[string]probe.NameCheck{}
@@ -95,5 +95,4 @@ func (e *exam) dns(ctx context.Context) error {
 		e.note(Finding{Check: DNS, Severity: Warning, Remedy: "check their name servers, and this server's resolver in /etc/resolv.conf"},
 			"%d names could not be looked up, such as %s", len(unresolved), unresolved[0])
 	}
-	return nil
 }

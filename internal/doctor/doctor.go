@@ -98,7 +98,8 @@ func Examine(ctx context.Context, s *provision.Session, sites []state.Site, stea
 	}
 	steady()
 	s.Report.Step("Trying the sites")
-	err = cmp.Or(context.Cause(ctx), errors.Join(err, e.answers(ctx), e.dns(ctx)))
+	e.dns(ctx)
+	err = cmp.Or(errors.Join(err, e.answers(ctx)), context.Cause(ctx))
 	slices.SortStableFunc(e.findings, func(a, b Finding) int {
 		return cmp.Or(slices.Index(Checks(), a.Check)-slices.Index(Checks(), b.Check), cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Message, b.Message))
 	})
