@@ -82,13 +82,13 @@ func TestWordPressAndLaravel(t *testing.T) {
 	onInstalled(t, func(s *server) {
 		const blog = "blog.example"
 		s.aptInstall("wordpress", "wordpress-theme-twentytwentythree", "php-laravel-framework")
-		laravelsJobRan := s.deployLaravel()
 		add := words("addsite " + blog + " --type wordpress --admin-email me@blog.example --source /usr/share/wordpress")
 		s.untouched(func() {
 			s.refuses(2, add[:4], "--admin-email")
 			s.refuses(2, append(add[:6:6], "--source", "/usr/share/php"), "WordPress is not in it")
 			s.contains(s.lempctl(append(add, "--dry-run")...).stdout, "install WordPress", "create the database")
 		})
+		laravelsJobRan := s.deployLaravel() // from here on, its scheduler writes files
 		// It is killed once the tables are being made, and the installer's own process with it.
 		s.sh(`lempctl "$@" 2>/dev/null & until compgen -G '/var/lib/mysql/web_blog*/wp_options.ibd'; do sleep 0.02; done
 			kill -KILL $!; systemctl kill -s KILL 'lempctl-*-install.service' || true`, add...)
