@@ -5,12 +5,14 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -20,7 +22,8 @@ import (
 const binaryPath = "/usr/local/bin/lempctl"
 
 var (
-	full = flag.Bool("full", false, "run the slow tests on each release, and all of each proof")
+	full = flag.Bool("full", false, "run all of each proof, on both releases")
+	both = flag.Bool("both", false, "run every test on both releases")
 	seed = flag.Uint64("seed", 1, "chooses the moments at which commands are interrupted")
 
 	releases = []testserver.Release{testserver.Debian12, testserver.Debian13}
@@ -32,16 +35,24 @@ var (
 	withStack = map[testserver.Release]func() (testserver.Image, error){}
 )
 
-// slow holds the tests that take minutes. Each runs on this release, and with -full on the other too.
-var slow = map[string]testserver.Release{
-	"TestInstallOnAnAwkwardHost":       testserver.Debian12,
-	"TestDatabasesJobsAndObjectCaches": testserver.Debian12,
-	"TestChangesUnderPressure":         testserver.Debian12,
-	"TestInterruptedInstalls":          testserver.Debian12,
-	"TestInterruptedChanges":           testserver.Debian13,
-	"TestWordPressAndLaravel":          testserver.Debian13,
-	"TestFirstBootWithCloudInit":       testserver.Debian13,
-	"TestTestSSLFindsNothingSerious":   testserver.Debian13,
+// onBoth holds the tests of what differs most between the releases. For the others CI has time on one.
+var onBoth = []string{"TestBothServersAnswerAlike", "TestSitesAreStrangers", "TestRenewing", "TestAccess", "TestProxiesAndRedirects"}
+
+// pinned holds the tests whose one release is chosen. The rest are spread over the two by their names.
+var pinned = map[string]testserver.Release{
+	"TestFromAFreshServerToASite":    testserver.Debian12, // its Go is the older
+	"TestInstallOnAnAwkwardHost":     testserver.Debian12,
+	"TestChangesUnderPressure":       testserver.Debian12,
+	"TestWordPressAndLaravel":        testserver.Debian13,
+	"TestFirstBootWithCloudInit":     testserver.Debian13,
+	"TestTestSSLFindsNothingSerious": testserver.Debian13,
+}
+
+func releasesFor(test string) []testserver.Release {
+	if *both || *full || slices.Contains(onBoth, test) {
+		return releases
+	}
+	return []testserver.Release{cmp.Or(pinned[test], releases[len(test)%len(releases)])}
 }
 
 func TestMain(m *testing.M) {
@@ -139,10 +150,7 @@ func onFresh(t *testing.T, test func(*server), nspawnFlags ...string) {
 func onEachRelease(t *testing.T, test func(*testing.T, testserver.Release)) {
 	t.Helper()
 	t.Parallel()
-	for _, release := range releases {
-		if only, isSlow := slow[t.Name()]; isSlow && release != only && !*full {
-			continue
-		}
+	for _, release := range releasesFor(t.Name()) {
 		t.Run(string(release), func(t *testing.T) {
 			t.Parallel()
 			test(t, release)
