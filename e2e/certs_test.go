@@ -170,6 +170,7 @@ func TestTLSSettings(t *testing.T) {
 }
 
 func TestTestSSLFindsNothingSerious(t *testing.T) {
+	beyondCI(t)
 	onInstalled(t, func(s *server) {
 		s.withCA(ninety, false)
 		s.lempctl(words("install --agree-tos " + caFlags)...)

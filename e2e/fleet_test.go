@@ -63,6 +63,7 @@ var recap = regexp.MustCompile(`(?m)^(web\d) +: ok=\d+ +changed=(\d+) +unreachab
 
 // TestAnsible runs the role from a Debian 13 server, over SSH, on that server and on a Debian 12.
 func TestAnsible(t *testing.T) {
+	beyondCI(t)
 	t.Parallel()
 	examples, err := filepath.Abs("../examples/ansible")
 	if err != nil {

@@ -36,16 +36,23 @@ var (
 )
 
 // onBoth holds the tests of what differs most between the releases. For the others CI has time on one.
-var onBoth = []string{"TestBothServersAnswerAlike", "TestSitesAreStrangers", "TestRenewing", "TestAccess", "TestProxiesAndRedirects"}
+var onBoth = []string{"TestBothServersAnswerAlike", "TestSitesAreStrangers", "TestRenewing"}
 
 // pinned holds the tests whose one release is chosen. The rest are spread over the two by their names.
 var pinned = map[string]testserver.Release{
-	"TestFromAFreshServerToASite":    testserver.Debian12, // its Go is the older
-	"TestInstallOnAnAwkwardHost":     testserver.Debian12,
-	"TestChangesUnderPressure":       testserver.Debian12,
-	"TestWordPressAndLaravel":        testserver.Debian13,
-	"TestFirstBootWithCloudInit":     testserver.Debian13,
-	"TestTestSSLFindsNothingSerious": testserver.Debian13,
+	"TestFromAFreshServerToASite": testserver.Debian12, // its Go is the older
+	"TestInstallOnAnAwkwardHost":  testserver.Debian12,
+	"TestChangesUnderPressure":    testserver.Debian12,
+	"TestWordPressAndLaravel":     testserver.Debian13,
+	"TestFirstBootWithCloudInit":  testserver.Debian13,
+}
+
+// beyondCI skips a test that CI has no time for on any release.
+func beyondCI(t *testing.T) {
+	t.Helper()
+	if !*both && !*full {
+		t.Skip("it runs with -both")
+	}
 }
 
 func releasesFor(test string) []testserver.Release {
