@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"lempctl/internal/database"
 	"lempctl/internal/fault"
@@ -10,6 +11,7 @@ import (
 	"lempctl/internal/provision"
 	"lempctl/internal/serverfile"
 	"lempctl/internal/sitedir"
+	"lempctl/internal/state"
 	"lempctl/vhost"
 )
 
@@ -31,7 +33,7 @@ func checkOnServer(ctx context.Context, s *provision.Session, file serverfile.Fi
 	for _, site := range file.Sites {
 		err := errors.Join(s.Desired.Server.CheckSite(site.Site), s.Desired.Server.CheckRedirect(site.Site, all))
 		if clashes {
-			err = errors.Join(err, vhost.CheckSites(append(others[:len(others):len(others)], site.Site)))
+			err = errors.Join(err, vhost.CheckSites(append(slices.Clip(others), site.Site)))
 		}
 		if site.SSL == vhost.SSLImported && keystore.Last(string(site.Domain)).ID == "" {
 			err = errors.Join(err, fault.Input("--ssl: %s has no imported certificate on this server", site.Domain).
@@ -55,7 +57,7 @@ func warnOfLosses(ctx context.Context, s *provision.Session, file serverfile.Fil
 		if lost := sitedir.Lost(s.Desired.Server, site.Domain); lost != "" {
 			s.Report.Warn("%s is gone; see: lempctl doctor %s", lost, site.Domain)
 		}
-		if err == nil && site.DB && !site.Suspend && !conditions[site.Domain.Database()].Open() {
+		if err == nil && state.UsesDatabase(site.Site) && !conditions[site.Domain.Database()].Open() {
 			s.Report.Warn("%[1]s cannot use its database; see: lempctl doctor %[1]s", site.Domain)
 		}
 	}

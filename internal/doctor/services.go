@@ -83,7 +83,7 @@ func (e *exam) ports(ctx context.Context) error {
 func (e *exam) databases(ctx context.Context) error {
 	var conditions map[string]database.Condition
 	for _, site := range e.sites {
-		if !site.DB || site.Suspend || !e.running[vhost.MariaDBUnit] {
+		if !state.UsesDatabase(site.Site) || !e.running[vhost.MariaDBUnit] {
 			continue
 		}
 		if conditions == nil {

@@ -12,8 +12,6 @@ import (
 	"lempctl/vhost"
 )
 
-func usesDatabase(site state.Site) bool { return site.DB && !site.Suspend }
-
 var errNoMariaDB = fault.New("this needs MariaDB, which is not running").Hint("run: lempctl start mariadb")
 
 // NeedMariaDB fails unless MariaDB runs.
@@ -30,8 +28,8 @@ func (s *Session) planDatabases(ctx context.Context, c *change) error {
 	live := s.liveState().ByDomain()
 	var conditions map[string]database.Condition
 	for _, site := range s.Desired.Sites {
-		isNew := !usesDatabase(live[site.Domain])
-		if !usesDatabase(site) || !isNew && !c.due.touches(site.Domain) {
+		isNew := !state.UsesDatabase(live[site.Domain].Site)
+		if !state.UsesDatabase(site.Site) || !isNew && !c.due.touches(site.Domain) {
 			continue
 		}
 		if conditions == nil {
@@ -104,7 +102,7 @@ func (s *Session) lockDatabases(ctx context.Context, work due) (left []vhost.Eff
 	for _, target := range work.targets(lockDatabase) {
 		domain := vhost.Domain(target)
 		switch site := s.Live.State.Site(domain); {
-		case site != nil && usesDatabase(*site):
+		case site != nil && state.UsesDatabase(site.Site):
 		case s.NeedMariaDB(ctx) != nil:
 			s.Report.Warn("the database login of %s is locked once you run: lempctl start mariadb", domain)
 			left = append(left, vhost.Effect{Action: lockDatabase, Target: target})

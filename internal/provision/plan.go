@@ -152,7 +152,7 @@ func stateEffects(live, desired state.State) []vhost.Effect {
 		was, is := before[domain], after[domain]
 		for action, due := range map[vhost.Action]bool{
 			startPHP:     is.RunsPHP() && !was.RunsPHP(),
-			lockDatabase: usesDatabase(is) != usesDatabase(was), // either way, for a switch back
+			lockDatabase: state.UsesDatabase(is.Site) != state.UsesDatabase(was.Site), // either way, for a switch back
 			stopCommands: is.Domain == "" || is.Suspend && !was.Suspend,
 			purgeCache:   (was.Cache || is.Cache) && (!reflect.DeepEqual(was.Site, is.Site) || live.Custom[vhost.CustomPHP.Path(domain)] != desired.Custom[vhost.CustomPHP.Path(domain)]),
 		} {

@@ -72,6 +72,9 @@ func (s State) ByDomain() map[vhost.Domain]Site {
 	return sites
 }
 
+// UsesDatabase reports whether the site's database login is to be open.
+func UsesDatabase(site vhost.Site) bool { return site.DB && !site.Suspend }
+
 // Keys names the site's key set.
 func (s Site) Keys() vhost.KeySet { return vhost.KeySet{Owner: string(s.Domain), ID: s.KeySet} }
 
