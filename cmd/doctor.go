@@ -45,6 +45,14 @@ func (c *call) examine() (findings []doctor.Finding, err error) {
 	return findings, err
 }
 
+// examineAgain tells which of the earlier findings are mended, and what is found now.
+func (c *call) examineAgain(before []doctor.Finding) (fixed, left []doctor.Finding, err error) {
+	left, err = c.examine()
+	return slices.DeleteFunc(before, func(was doctor.Finding) bool {
+		return !was.Fixable || slices.ContainsFunc(left, func(is doctor.Finding) bool { return is.Message == was.Message && is.Domain == was.Domain })
+	}), left, err
+}
+
 func runDoctor(c *call) (output, error) {
 	findings, err := c.examine()
 	checked := doctor.Checks()
@@ -57,14 +65,10 @@ func runDoctor(c *call) (output, error) {
 	fixed := []doctor.Finding{}
 	if c.Bool("fix") && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Fixable }) {
 		_, out.problem = c.change(func(s *provision.Session) (output, error) { return output{}, doctor.Fix(c.ctx, s, findings) })
-		if before := findings; c.dryRun() {
+		if c.dryRun() {
 			out.text = c.changeReport().text("", "") + "\n"
-		} else if findings, err = c.examine(); err != nil {
+		} else if fixed, findings, err = c.examineAgain(findings); err != nil {
 			return output{}, err
-		} else {
-			fixed = slices.DeleteFunc(before, func(was doctor.Finding) bool {
-				return !was.Fixable || slices.ContainsFunc(findings, func(is doctor.Finding) bool { return is.Message == was.Message && is.Domain == was.Domain })
-			})
 		}
 	}
 	healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Severity == doctor.Problem })

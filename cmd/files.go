@@ -2,8 +2,8 @@ package cmd
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -13,8 +13,6 @@ import (
 	"lempctl/internal/host/textfile"
 	"lempctl/internal/serverfile"
 )
-
-const maxInputBytes = 1 << 20
 
 const (
 	passwordFileFlag    = serverfile.FTPPasswordFile
@@ -45,12 +43,9 @@ func readInput(path string) ([]byte, error) {
 	if file != os.Stdin {
 		defer file.Close()
 	}
-	content, err := io.ReadAll(io.LimitReader(file, maxInputBytes+1))
+	content, err := textfile.Bytes(file)
 	if err != nil {
-		return nil, fault.Input("%w", err).Hint("give a file that can be read")
-	}
-	if len(content) > maxInputBytes {
-		return nil, fault.Input("%s is larger than the limit of 1 MB", path).Hint("check the path")
+		return nil, fault.Input("%s: %w", path, err).Hint("check the path")
 	}
 	return content, nil
 }
@@ -104,4 +99,16 @@ func (f namedFiles) password(flag string) (password string, err error) {
 		return err
 	})
 	return password, err
+}
+
+// passwords reads the files for a site's FTP logins and for its --auth. Neither is of use without a user to give it to.
+func (f namedFiles) passwords(hasFTPUser, hasAuth bool) (ftpPassword, authPassword string, _ error) {
+	var ftpErr, authErr error
+	if ftpPassword, ftpErr = f.password(passwordFileFlag); ftpPassword != "" && !hasFTPUser {
+		ftpErr = fault.Input("--%s needs a login", passwordFileFlag).Hint("name one with --ftp-user")
+	}
+	if authPassword, authErr = f.password(authFileFlag); authPassword != "" && !hasAuth {
+		authErr = fault.Input("--%s needs a user", authFileFlag).Hint("name one with --auth")
+	}
+	return ftpPassword, authPassword, errors.Join(ftpErr, authErr)
 }

@@ -72,15 +72,10 @@ func (c *call) serverFile() (serverfile.File, error) {
 // readSecrets reads the files that an entry names. The site is the zero one for the server's entry.
 func readSecrets(entry serverfile.Entry, site vhost.Site) (secrets apply.Secrets, _ error) {
 	files := namedFiles(entry.Files)
-	var issuerErr, ftpErr, authErr error
+	var issuerErr, passwordErr error
 	secrets.Issuer, issuerErr = readIssuer(entry.ACME, files, site.DNSProvider != "")
-	if secrets.FTPPassword, ftpErr = files.password(passwordFileFlag); secrets.FTPPassword != "" && len(site.FTPUsers) == 0 {
-		ftpErr = fault.Input("--%s needs a login", passwordFileFlag).Hint("name one with ftp-user")
-	}
-	if secrets.AuthPassword, authErr = files.password(authFileFlag); secrets.AuthPassword != "" && len(site.Auth) == 0 {
-		authErr = fault.Input("--%s needs a user", authFileFlag).Hint("name one with auth")
-	}
-	return secrets, entry.Blame(errors.Join(issuerErr, ftpErr, authErr))
+	secrets.FTPPassword, secrets.AuthPassword, passwordErr = files.passwords(len(site.FTPUsers) > 0, len(site.Auth) > 0)
+	return secrets, entry.Blame(errors.Join(issuerErr, passwordErr))
 }
 
 func runApply(c *call) (output, error) {

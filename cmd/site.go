@@ -72,23 +72,18 @@ func (c *call) domain() (vhost.Domain, error) {
 // siteRequest reports all that is wrong with the command line before the server is looked at.
 func (c *call) siteRequest(needsDomain bool) (sites.Request, error) {
 	r := sites.Request{Changes: givenSettings(c, vhost.SiteSettings())}
-	var domainErr, passwordErr error
+	var domainErr, passwordErr, issuerErr error
 	if needsDomain {
 		r.Domain, domainErr = c.domain()
 	}
-	if r.FTPPassword, passwordErr = c.files(passwordFileFlag).password(passwordFileFlag); r.FTPPassword != "" && needsDomain && !c.IsSet("ftp-user") {
-		passwordErr = fault.Input("--%s needs a login", passwordFileFlag).Hint("name one with --ftp-user")
-	}
-	var authErr, issuerErr error
-	if r.AuthPassword, authErr = c.files(authFileFlag).password(authFileFlag); r.AuthPassword != "" && !c.IsSet("auth") {
-		authErr = fault.Input("--%s needs a user", authFileFlag).Hint("name one with --auth")
-	}
+	// Without a domain, the login is asked for later.
+	r.FTPPassword, r.AuthPassword, passwordErr = c.files(passwordFileFlag, authFileFlag).passwords(c.IsSet("ftp-user") || !needsDomain, c.IsSet("auth"))
 	if source := c.String("source"); source != "" && !strings.Contains(source, "://") {
 		r.Changes.Set["source"][0], _ = filepath.Abs(source) // left empty only where there is no working folder
 	}
 	c.issuer, issuerErr = c.givenIssuer()
 	r.KeepIssuer = func(desired state.State, owner string) error { return c.issuer.Keep(desired, owner) }
-	return r, errors.Join(domainErr, vhost.CheckValues(vhost.SiteSettings(), r.Changes), passwordErr, authErr, issuerErr)
+	return r, errors.Join(domainErr, vhost.CheckValues(vhost.SiteSettings(), r.Changes), passwordErr, issuerErr)
 }
 
 // changeSite makes a change live, and then gets the certificate that the site's settings ask for.

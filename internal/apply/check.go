@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"lempctl/internal/database"
 	"lempctl/internal/fault"
@@ -52,12 +53,15 @@ func checkOnServer(ctx context.Context, s *provision.Session, file serverfile.Fi
 
 // warnOfLosses looks, cheaply, at the sites that have not changed and so were not tried.
 func warnOfLosses(ctx context.Context, s *provision.Session, file serverfile.File) {
-	conditions, err := database.Inspect(ctx)
+	inspect := sync.OnceValues(func() (map[string]database.Condition, error) { return database.Inspect(ctx) })
 	for _, site := range file.Sites {
 		if lost := sitedir.Lost(s.Desired.Server, site.Domain); lost != "" {
 			s.Report.Warn("%s is gone; see: lempctl doctor %s", lost, site.Domain)
 		}
-		if err == nil && state.UsesDatabase(site.Site) && !conditions[site.Domain.Database()].Open() {
+		if !state.UsesDatabase(site.Site) {
+			continue
+		}
+		if conditions, err := inspect(); err == nil && !conditions[site.Domain.Database()].Open() {
 			s.Report.Warn("%[1]s cannot use its database; see: lempctl doctor %[1]s", site.Domain)
 		}
 	}

@@ -32,14 +32,22 @@ func Read(path string) (string, error) {
 // Decode drops a byte order mark, converts UTF-16, and ends every line with LF alone.
 func Decode(r io.Reader) (string, error) { return DecodeUpTo(r, maxBytes) }
 
+// Bytes reads a small file that may not be text.
+func Bytes(r io.Reader) ([]byte, error) { return bytesUpTo(r, maxBytes) }
+
+func bytesUpTo(r io.Reader, limit int) ([]byte, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(raw) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d MB", limit>>20)
+	}
+	return raw, err
+}
+
 // DecodeUpTo is Decode with another limit, a whole number of megabytes.
 func DecodeUpTo(r io.Reader, limit int) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	raw, err := bytesUpTo(r, limit)
 	if err != nil {
 		return "", err
-	}
-	if len(raw) > limit {
-		return "", fmt.Errorf("it is larger than the limit of %d MB", limit>>20)
 	}
 	raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil || bytes.IndexByte(raw, 0) >= 0 {
