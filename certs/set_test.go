@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -84,5 +85,19 @@ func TestASetRemembersWhatWasOrdered(t *testing.T) {
 	issued.origin = Origin{Mode: vhost.SSLLetsEncrypt, Directory: "https://ca.example/"}
 	if read := must(ReadSet(asDir(issued), "a.example")); !read.IsFor([]string{"a.example"}) || read.Digest() != issued.Digest() {
 		t.Errorf("got %v from %v", read.names, read.origin)
+	}
+}
+
+// The fixture is what servers have on their disks, with keys made for this test. It is never edited.
+func TestAStoredSetOpensWhole(t *testing.T) {
+	const dir = "testdata/key-set"
+	set := must(ReadSet(os.DirFS(dir), "a.example"))
+	if set.Origin() != (Origin{vhost.SSLLetsEncrypt, "https://ca.example/"}) || !set.IsFor([]string{"a.example"}) {
+		t.Errorf("got %v from %v", set.names, set.origin)
+	}
+	for i, name := range []string{"primary", "secondary"} {
+		if stored := strings.TrimSpace(string(must(os.ReadFile(dir + "/hpkp-info-" + name + "-pin.txt")))); set.Pins()[i] != stored {
+			t.Errorf("the %s pin is %s, and was %s", name, set.Pins()[i], stored)
+		}
 	}
 }

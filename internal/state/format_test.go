@@ -79,6 +79,24 @@ func TestFormat1WithApplicationsOpensWhole(t *testing.T) {
 	}
 }
 
+func stateWithIssuers() State {
+	s := exampleState()
+	s.Server.Hostname, s.Server.NoHTTP3 = "server.example.com", true
+	s.Sites[0].SSL, s.Sites[0].DNSProvider = vhost.SSLLetsEncrypt, "cloudflare"
+	s.Issuers = map[string]Issuer{
+		ServerIssuer:  {ACME: vhost.ACME{Email: "me@example.com", AgreeTOS: true, Directory: "https://ca.example/dir", EABKeyID: "kid-1", Check: true}, Roots: "first\nsecond\n", EABKey: "a2V5"},
+		"example.com": {ACME: vhost.ACME{Email: "site@example.com"}, DNS: map[string]string{"CF_DNS_API_TOKEN": "007"}},
+	}
+	return s
+}
+
+func TestFormat1WithIssuersOpensWhole(t *testing.T) {
+	got, err := readState(os.DirFS("testdata/format-1-issuers"))
+	if check(t, err); !reflect.DeepEqual(got, stateWithIssuers()) {
+		t.Errorf("got  %+v\nwant %+v", got, stateWithIssuers())
+	}
+}
+
 func TestAnyTextIsStoredExactly(t *testing.T) {
 	for _, text := range []string{"", "null", "~", "0x10", "- a: b", "\n\n\tx \n", " a\r\n", "caf\xe9\n", "\x1b\u2028\ufeff", strings.Repeat("long  ", 100)} {
 		want := exampleState()
