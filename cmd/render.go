@@ -12,7 +12,7 @@ import (
 )
 
 // typicalHosts have the versions that each release ships.
-var typicalHosts = map[string]vhost.Host{"12": {PHPVersion: "8.2"}, "13": {PHPVersion: "8.4", NginxHTTP2Directive: true}}
+var typicalHosts = map[string]vhost.Host{"12": {PHPVersion: "8.2"}, "13": {PHPVersion: "8.4", NginxHTTP2Directive: true, NginxHTTP3: true}}
 
 func (c *call) imaginedHost() (vhost.Host, error) {
 	var problems []error
@@ -29,6 +29,7 @@ func (c *call) imaginedHost() (vhost.Host, error) {
 		problems = append(problems, fault.Input("--cpus: %q is not a number of CPUs", c.String("cpus")).Hint("write it like 2"))
 	}
 	host.Capacity, host.IPv6, host.NginxHeadersMore, host.MaxOpenFiles = vhost.Capacity{Memory: memory, CPUs: int(cpus)}, true, true, 524288
+	host.NginxBrotli = true
 	return host, errors.Join(problems...)
 }
 

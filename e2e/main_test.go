@@ -44,6 +44,7 @@ var pinned = map[string]testserver.Release{
 	"TestInstallOnAnAwkwardHost":  testserver.Debian12,
 	"TestChangesUnderPressure":    testserver.Debian12,
 	"TestWordPressAndLaravel":     testserver.Debian13,
+	"TestSpeedCostsNoCorrectness": testserver.Debian13, // it has HTTP/3
 	"TestFirstBootWithCloudInit":  testserver.Debian13,
 }
 
@@ -89,7 +90,8 @@ func build(pkg string) ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	compile := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(dir, "program"), pkg)
+	compile := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(dir, "program"))
+	compile.Dir = pkg
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := compile.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building %s: %w\n%s", pkg, err, out)

@@ -9,7 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"github.com/coreos/go-systemd/v22/dbus"
 
 	"lempctl/internal/fault"
 	"lempctl/internal/host/command"
@@ -75,8 +78,9 @@ func (s *Systemd) reloadNginx(ctx context.Context) error {
 	if info, err := os.Stat(nginxErrorLog); err == nil {
 		logStart = info.Size()
 	}
-	if err := s.run(ctx, "reload", s.conn.ReloadUnitContext, vhost.NginxUnit); err != nil {
-		return err
+	// The unit's own reload would read the whole configuration once more, only to send this signal.
+	if err := s.conn.KillUnitWithTarget(ctx, vhost.NginxUnit, dbus.Main, int32(syscall.SIGHUP)); err != nil {
+		return fmt.Errorf("cannot reload nginx: %w", err)
 	}
 	// A failed reload is silent, but for a line in the log.
 	reason := "its workers were not replaced"

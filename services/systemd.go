@@ -104,6 +104,16 @@ func (s *Systemd) Reload(ctx context.Context, server vhost.WebServer) error {
 // ReadUnits has systemd read its unit files again.
 func (s *Systemd) ReadUnits(ctx context.Context) error { return s.conn.ReloadContext(ctx) }
 
+// Knows reports whether systemd holds the unit as its files are now, in which it has this description.
+func (s *Systemd) Knows(ctx context.Context, unit, description string) (bool, error) {
+	known, err := s.property(ctx, unit, "Description")
+	if err != nil || known != description {
+		return false, err
+	}
+	outdated, err := s.property(ctx, unit, "NeedDaemonReload")
+	return outdated == false, err
+}
+
 // Enabled reports whether the unit starts at boot.
 func (s *Systemd) Enabled(ctx context.Context, unit string) (bool, error) {
 	state, err := s.property(ctx, unit, "UnitFileState")

@@ -5,7 +5,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"lempctl/internal/fault"
@@ -54,7 +53,9 @@ var accessSettings = []Setting[Site]{
 	rangeList("allow", "serve only these addresses and ranges", func(s *Site) *[]Range { return &s.Allow }),
 	rangeList("caddy-allow", "accept only these on Caddy's ports", func(s *Site) *[]Range { return &s.CaddyAllow }),
 	rangeList("trusted-proxies", "believe the forwarding headers of these, or of cloudflare", func(s *Site) *[]Range { return &s.TrustedProxies }),
-	autoprotectSetting(),
+	toggleOff(Setting[Site]{
+		Key: "autoprotect", Help: "deny the folders whose .htaccess denies all access",
+	}, func(s *Site) *bool { return &s.IgnoreHtaccess }),
 	toggle(Setting[Site]{
 		Key: "maintenance", Help: "answer with a 503 page",
 	}, func(s *Site) *bool { return &s.Maintenance }),
@@ -92,19 +93,6 @@ func expandRanges(ranges []Range) []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
-}
-
-// autoprotectSetting is kept inverted, so that a Site's zero value has the default.
-func autoprotectSetting() Setting[Site] {
-	setting := single(Setting[Site]{
-		Key: "autoprotect", Kind: Switch, Default: "yes",
-		Help: "deny the folders whose .htaccess denies all access",
-	}, func(s *Site) *bool { return &s.IgnoreHtaccess }, func(text string) (bool, error) {
-		on, err := ParseSwitch(text)
-		return !on, err
-	})
-	setting.format = func(s Site) []string { return []string{strconv.FormatBool(!s.IgnoreHtaccess)} }
-	return setting
 }
 
 const defaultAuthUser = "admin"

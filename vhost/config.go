@@ -25,6 +25,11 @@ type Config struct {
 	Denied map[Domain][]string
 }
 
+// adminsNginxFiles returns the texts that nginx reads into its http block beside lempctl's.
+func (c Config) adminsNginxFiles() []string {
+	return append(slices.Clone(c.Host.OtherNginxFiles), c.Custom[CustomNginx.Path("")])
+}
+
 // Host holds facts about the machine.
 type Host struct {
 	Capacity
@@ -37,6 +42,10 @@ type Host struct {
 	NginxHTTP2Directive bool
 	// NginxHeadersMore is true where that module is loaded. install and update bring it.
 	NginxHeadersMore bool
+	// NginxBrotli is true where that module is loaded. install and update bring it.
+	NginxBrotli bool
+	// NginxHTTP3 and CaddyHTTP3 are true where that server can serve HTTP/3, and no other program holds the UDP port.
+	NginxHTTP3, CaddyHTTP3 bool
 	// NginxTypes is the text of /etc/nginx/mime.types.
 	NginxTypes string
 	// OtherNginxFiles holds the texts that nginx includes from conf.d and sites-enabled.
@@ -51,6 +60,11 @@ func (h Host) PHPFor(site Site) string {
 		return site.PHP
 	}
 	return h.PHPVersion
+}
+
+// PHPDescription returns what systemd calls a site's PHP-FPM once it has read the site's part of that unit.
+func (h Host) PHPDescription(site Site) string {
+	return "PHP " + h.PHPFor(site) + " for " + string(site.Domain)
 }
 
 // HostedSite is a site with the resources that the host gave it.

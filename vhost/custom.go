@@ -86,9 +86,9 @@ func splitCustomCaddy(text string) (outside, rules string) {
 	return parts[0].String(), parts[1].String()
 }
 
-// nginxDirectives returns the directives that the texts set outside any block.
-func nginxDirectives(texts ...string) map[string]bool {
-	set := map[string]bool{}
+// nginxDirectives returns the directives that the texts set outside any block, with their arguments.
+func nginxDirectives(texts ...string) map[string][]string {
+	set := map[string][]string{}
 	for _, text := range texts {
 		depth := 0
 		for _, statement := range statements(text, true) {
@@ -98,7 +98,9 @@ func nginxDirectives(texts ...string) map[string]bool {
 			case '}':
 				depth--
 			default:
-				set[statement.name] = set[statement.name] || depth == 0
+				if depth == 0 {
+					set[statement.name] = append(set[statement.name], statement.args...)
+				}
 			}
 		}
 	}

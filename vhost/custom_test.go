@@ -23,8 +23,8 @@ func TestCheckCustomCaddy(t *testing.T) {
 func TestNginxDirectivesAreThoseOutsideBlocks(t *testing.T) {
 	set := nginxDirectives("# sendfile off;\nlog_format a '{' \"x;\" ${b}c;gzip\n off;server{ssl_protocols TLSv1.3;}", "server_tokens on;")
 	for name, want := range map[string]bool{"log_format": true, "gzip": true, "server_tokens": true, "sendfile": false, "ssl_protocols": false, "off": false} {
-		if set[name] != want {
-			t.Errorf("%s: got %t", name, set[name])
+		if _, found := set[name]; found != want {
+			t.Errorf("%s: got %t", name, found)
 		}
 	}
 }

@@ -43,6 +43,7 @@ const (
 	EnableUnit    Action = "enable"      // a unit, which is also started
 	RestartPHP    Action = "restart-php" // a Domain
 	VerifySite    Action = "verify"      // a Domain
+	TuneKernel    Action = "tune-kernel" // no target
 	SyncUnit      Action = "sync-unit"   // a SiteUnit, which is restarted, or stopped if no site has it
 )
 

@@ -17,6 +17,7 @@ const (
 	ChallengeDir  = DataDir + "/acme" + ChallengePath
 	ChallengePath = "/.well-known/acme-challenge/"
 	CacheDir      = "/var/cache/lempctl"
+	PHPSocketDir  = RunDir + "/php"
 
 	// Both are in every site's sight, unlike RunDir.
 	phpLinksDir = "/run/lempctl-php" // a folder for each version, in which that one is "php"
@@ -28,15 +29,16 @@ const (
 
 // The systemd units that make up the stack.
 const (
-	NginxUnit     = "nginx.service"
-	CaddyUnit     = "caddy.service"
-	MariaDBUnit   = "mariadb.service"
-	FTPUnit       = "pure-ftpd.service"
-	PHPTarget     = "lempctl-php.target"
-	JobsTarget    = "lempctl-jobs.target"
-	ProtectTimer  = "lempctl-autoprotect.timer"
-	RenewTimer    = "lempctl-renew.timer"
-	SitesViewUnit = "run-lempctl-sites.mount"
+	NginxUnit      = "nginx.service"
+	CaddyUnit      = "caddy.service"
+	MariaDBUnit    = "mariadb.service"
+	FTPUnit        = "pure-ftpd.service"
+	PHPTarget      = "lempctl-php.target"
+	JobsTarget     = "lempctl-jobs.target"
+	ProtectTimer   = "lempctl-autoprotect.timer"
+	RenewTimer     = "lempctl-renew.timer"
+	SitesViewUnit  = "run-lempctl-sites.mount"
+	CompressedUnit = "run-lempctl-compressed.mount"
 )
 
 // FTPKeyOwner stands where a domain does for the keys of the FTP server.

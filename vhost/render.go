@@ -79,9 +79,13 @@ func (r *renderer) addVhosts(server WebServer, kind CustomKind) {
 			gated.Path, gated.Content = path.Join("caddy", "gated", string(site.Domain)+".conf"), []byte(rules)
 			r.files = append(r.files, gated)
 		}
+		template := string(server) + "/vhost.conf"
+		if server == Caddy && site.SharesCaddyRules {
+			template = "caddy/sharing-vhost.conf"
+		}
 		// nginx also stands behind Caddy, so it has a file for every site.
 		if site.On(server) || server == Nginx {
-			r.add(string(server)+"/vhost.conf", site, File{Path: site.Domain.ConfigFile(server)}, reload, verify)
+			r.add(template, site, File{Path: site.Domain.ConfigFile(server)}, reload, verify)
 		}
 	}
 }
@@ -102,12 +106,13 @@ func (r *renderer) addProbe(server WebServer) {
 func (r *renderer) nginx() {
 	reload := Effect{ReloadServer, string(Nginx)}
 	r.add("nginx/nginx.conf", r.view, File{Place: Place{Path: NginxMainFile}}, reload)
-	for _, shared := range []string{"http", "challenge", "site", "headers", "types", "static-site", "php-site", "php", "fastcgi", "files", "cache", "proxy"} {
+	for _, shared := range []string{"http", "challenge", "site", "headers", "usual-headers", "types", "static-site", "php-site", "php", "fastcgi", "files", "cache", "proxy", "compressor", "compressed", "admitted"} {
 		r.add("nginx/"+shared+".conf", r.view, File{}, reload)
 	}
 	r.addVhosts(Nginx, CustomNginx)
 	r.addProbe(Nginx)
 	r.add("systemd/nginx.conf", r.view, dropIn(NginxUnit), reloadSystemd)
+	r.add("systemd/"+CompressedUnit, r.view, unit(CompressedUnit), reloadSystemd, Effect{RestartUnit, CompressedUnit})
 }
 
 func (r *renderer) caddy() {
@@ -141,13 +146,14 @@ func (r *renderer) php() {
 		}
 		siteUnit := dropIn(site.Domain.PHPService())
 		siteUnit.Path = "systemd/sites/" + site.Domain.User() + ".conf"
-		r.add("systemd/php-site.conf", site, siteUnit, reloadSystemd, restart)
+		r.add("systemd/php-site.conf", site, siteUnit, restart) // systemd reads a new one unasked
 	}
 	r.add("systemd/lempctl-php@.service", r.view, unit("lempctl-php@.service"), restartAll...)
 	r.add("systemd/lempctl-php@.socket", r.view, unit("lempctl-php@.socket"), reloadSystemd)
 	r.add("systemd/lempctl.slice", r.view, unit("lempctl.slice"), reloadSystemd)
 	r.add("systemd/"+PHPTarget, r.view, enabledUnit(PHPTarget), reloadSystemd)
-	r.add("systemd/php-sockets.conf", r.view, dropIn(PHPTarget), reloadSystemd)
+	r.add("systemd/lempctl-php-sockets.service", r.view, unit("lempctl-php-sockets.service"), reloadSystemd)
+	r.add("php/sockets", r.view, File{})
 }
 
 func (r *renderer) ftp() {
@@ -163,6 +169,7 @@ func (r *renderer) system() {
 	r.add("systemd/lempctl-autoprotect.service", r.view, unit("lempctl-autoprotect.service"), reloadSystemd)
 	r.add("systemd/"+ProtectTimer, r.view, enabledUnit(ProtectTimer), reloadSystemd, Effect{EnableUnit, ProtectTimer})
 	r.add("system/mariadb.cnf", r.view, File{Place: Place{Path: "/etc/mysql/mariadb.conf.d/60-lempctl.cnf"}}, Effect{RestartUnit, MariaDBUnit})
+	r.add("system/sysctl.conf", r.view, File{Place: Place{Path: "/etc/sysctl.d/10-lempctl.conf"}}, Effect{Action: TuneKernel})
 	r.add("system/logrotate.conf", r.view, File{Place: Place{Path: "/etc/logrotate.d/lempctl"}})
 	r.add("system/tmpfiles.conf", r.view, File{Place: Place{Path: "/etc/tmpfiles.d/lempctl.conf"}})
 }

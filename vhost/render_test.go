@@ -25,7 +25,7 @@ func exampleConfig(t *testing.T) Config {
 	t.Helper()
 	return Config{
 		Server:    NewServer(),
-		Host:      Host{Capacity: Capacity{4 * GB, 2}, IPv6: true, MaxOpenFiles: 524288, PHPVersion: "8.4", NginxHTTP2Directive: true, NginxHeadersMore: true, NginxTypes: nginxTypes},
+		Host:      Host{Capacity: Capacity{4 * GB, 2}, IPv6: true, MaxOpenFiles: 524288, PHPVersion: "8.4", NginxHTTP2Directive: true, NginxHeadersMore: true, NginxBrotli: true, NginxHTTP3: true, NginxTypes: nginxTypes},
 		Sites:     []HostedSite{hosted(t, "example.com", 20000, "ftp-user=bob")},
 		FTPKeys:   KeySet{FTPKeyOwner, "20260101-4e5f6a7b"},
 		FTPHashes: map[string]string{"bob": "$2a$08$hash"},
@@ -112,7 +112,7 @@ func TestAddingASiteDisturbsNothingElse(t *testing.T) {
 	before := render(t, config)
 	config.Sites = append(config.Sites, hosted(t, "a.example", 20001, "servers=nginx"))
 	after := render(t, config)
-	allowed := []Effect{{ReloadSystemd, ""}, {ReloadServer, "nginx"}, {VerifySite, "a.example"}, {RestartPHP, "a.example"}}
+	allowed := []Effect{{ReloadServer, "nginx"}, {VerifySite, "a.example"}, {RestartPHP, "a.example"}}
 	for _, file := range changedFiles(before, after) {
 		for _, effect := range file.Effects {
 			if !slices.Contains(allowed, effect) {
@@ -157,7 +157,7 @@ func TestASmallHostWithManySitesIsSizedToFit(t *testing.T) {
 			t.Errorf("%s: one site does not fit: %+v", memory, s)
 		}
 	}
-	want := sizing{BufferPool: 64 * MB, TableCaches: 4 * MB, DatabaseClients: 50, PHPTotal: 216 * MB, PHPWorkers: 3, PHPRequestMemory: 128 * MB, OpcacheMB: 64}
+	want := sizing{BufferPool: 64 * MB, TableCaches: 4 * MB, DatabaseClients: 50, PHPTotal: 216 * MB, PHPWorkers: 3, PHPRequestMemory: 128 * MB, OpcacheMB: 64, Backlog: 16384, CaddyGarbage: 100}
 	if got := (Capacity{512 * MB, 1}).sizing(); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -29,6 +29,7 @@ type Server struct {
 	SitesRoot      string
 	PublicAddress  string
 	Hostname       Domain
+	NoHTTP3        bool
 }
 
 // NewServer returns a server with every setting at its default.
@@ -76,6 +77,9 @@ var serverSettings = []Setting[Server]{
 		}
 		return ParseDomain(text)
 	}),
+	toggleOff(Setting[Server]{
+		Key: "http3", Help: "offer HTTP/3 where a web server has it",
+	}, func(s *Server) *bool { return &s.NoHTTP3 }),
 }
 
 func parseCaddyPort(text string) (int, error) {

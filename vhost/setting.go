@@ -139,6 +139,17 @@ func toggle[T any](s Setting[T], field func(*T) *bool) Setting[T] {
 	return single(s, field, ParseSwitch)
 }
 
+// toggleOff is a switch that is on by default. Its field says that it is off, so that the zero value is the default.
+func toggleOff[T any](s Setting[T], off func(*T) *bool) Setting[T] {
+	s.Kind, s.Default = Switch, "yes"
+	s = single(s, off, func(text string) (bool, error) {
+		on, err := ParseSwitch(text)
+		return !on, err
+	})
+	s.format = func(t T) []string { return []string{strconv.FormatBool(!*off(&t))} }
+	return s
+}
+
 // optional is a single value whose zero, spelt "", means none or the host's choice.
 func optional[T any, V comparable](s Setting[T], field func(*T) *V, parse func(string) (V, error)) Setting[T] {
 	var zero V

@@ -17,6 +17,8 @@ type sizing struct {
 	PHPWorkers       int // for each site
 	PHPRequestMemory Size
 	OpcacheMB        int // for each site; only the pages in use take memory
+	Backlog          int // connections that may wait at one socket
+	CaddyGarbage     int // GOGC: how far its heap grows between collections, in percent
 }
 
 const (
@@ -27,9 +29,9 @@ const (
 )
 
 func (c Capacity) sizing() sizing {
-	s := sizing{BufferPool: c.Memory / 4, TableCaches: 32 * MB, PHPRequestMemory: 256 * MB, OpcacheMB: 128}
+	s := sizing{BufferPool: c.Memory / 4, TableCaches: 32 * MB, PHPRequestMemory: 256 * MB, OpcacheMB: 128, Backlog: 65535, CaddyGarbage: 400}
 	if c.Memory < smallHost {
-		s = sizing{BufferPool: c.Memory / 8, TableCaches: 4 * MB, PHPRequestMemory: 128 * MB, OpcacheMB: 64}
+		s = sizing{BufferPool: c.Memory / 8, TableCaches: 4 * MB, PHPRequestMemory: 128 * MB, OpcacheMB: 64, Backlog: 16384, CaddyGarbage: 100}
 	}
 	s.BufferPool = max(s.BufferPool/(16*MB)*16*MB, 32*MB)
 	s.PHPTotal = max(c.Memory-systemMemory-databaseMemory-s.BufferPool-2*s.TableCaches, 96*MB)
@@ -38,9 +40,19 @@ func (c Capacity) sizing() sizing {
 	return s
 }
 
+// KernelLimits returns the least value that the stack wants for each sysctl.
+func (c Capacity) KernelLimits() map[string]int {
+	// PHP's socket refuses a request at once when its backlog is full.
+	backlog := c.sizing().Backlog
+	return map[string]int{"net.core.somaxconn": backlog, "net.ipv4.tcp_max_syn_backlog": backlog}
+}
+
 // nginxLimits sizes the tables that nginx refuses to start without.
 type nginxLimits struct {
 	Connections, OpenFiles, NameBucket, NameTable, VariableTable int
+	KeptFiles                                                    int // that a worker keeps open between requests
+	// nginx trims its compressed copies to CompressedCache every few seconds. CompressedRoom is the hard limit.
+	CompressedCache, CompressedRoom Size
 }
 
 func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
@@ -52,13 +64,16 @@ func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
 	}
 	connections := 16384
 	if host.Memory < smallHost {
-		connections = 4096
+		connections = 8192
 	}
-	// A request holds a client and a file or upstream; each site holds two logs.
-	openFiles := min(powerOfTwo(2*connections+2*len(sites)), host.MaxOpenFiles)
+	// A request holds a client and a file or upstream; each site holds two logs; and some files are kept.
+	openFiles := min(powerOfTwo(3*connections+2*len(sites)), host.MaxOpenFiles)
 	return nginxLimits{
-		Connections: min(connections, openFiles/2),
-		OpenFiles:   openFiles,
+		Connections:     min(connections, openFiles/2),
+		OpenFiles:       openFiles,
+		KeptFiles:       openFiles / 16,
+		CompressedCache: min(host.Memory/64, 256*MB) / MB * MB,
+		CompressedRoom:  min(host.Memory/8, 2*GB) / MB * MB,
 		// A bucket has room for four of the longest names, with their pointers.
 		NameBucket: powerOfTwo(max(4*(longest+18), 256)),
 		NameTable:  powerOfTwo(max(8*names, 1024)),

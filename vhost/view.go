@@ -15,7 +15,7 @@ type serverView struct {
 	Sizing      sizing
 	NginxLimits nginxLimits
 
-	adminsDirectives map[string]bool
+	adminsDirectives map[string][]string
 }
 
 // siteView is the data of the templates that are rendered for each site.
@@ -24,6 +24,10 @@ type siteView struct {
 	All *serverView
 	// CaddyLogs holds the numbers that Caddy gives the logs of the site's blocks.
 	CaddyLogs []int
+	// SharesCaddyRules is set where the site needs no block of rules of its own.
+	SharesCaddyRules bool
+
+	adminsDirectives map[string][]string // of its own nginx file
 }
 
 func newServerView(config Config) *serverView {
@@ -31,22 +35,13 @@ func newServerView(config Config) *serverView {
 		Config:           config,
 		Sizing:           config.Host.sizing(),
 		NginxLimits:      nginxLimitsFor(config.Host, config.Sites),
-		adminsDirectives: nginxDirectives(append(slices.Clone(config.Host.OtherNginxFiles), config.Custom[CustomNginx.Path("")])...),
+		adminsDirectives: nginxDirectives(config.adminsNginxFiles()...),
 	}
 	for _, site := range config.Sites {
-		v.Sites = append(v.Sites, &siteView{HostedSite: site, All: v})
+		v.Sites = append(v.Sites, &siteView{HostedSite: site, All: v, adminsDirectives: nginxDirectives(config.Custom[CustomNginx.Path(site.Domain)])})
 	}
 	slices.SortFunc(v.Sites, func(a, b *siteView) int { return strings.Compare(string(a.Domain), string(b.Domain)) })
-	number := 0
-	for _, site := range v.CaddySites() {
-		blocks := 2 // for challenges, and for HTTP
-		if site.HasTLS() {
-			blocks++
-		}
-		for range blocks {
-			site.CaddyLogs, number = append(site.CaddyLogs, number), number+1
-		}
-	}
+	v.planCaddy()
 	return v
 }
 
@@ -70,10 +65,6 @@ func (v *serverView) PHPVersionsInUse() []string {
 	return slices.Compact(versions)
 }
 
-func (v *serverView) CaddySites() []*siteView {
-	return v.sitesWhere(func(s *siteView) bool { return s.On(Caddy) })
-}
-
 func (v *serverView) hasCustom(kind CustomKind, site Domain) bool {
 	return !blank(kind, v.Custom[kind.Path(site)])
 }
@@ -83,7 +74,7 @@ func (v *serverView) HasCustom(kind CustomKind) bool { return v.hasCustom(kind, 
 // Default spells a directive of nginx's http block, unless one of the admin's
 // files sets it too, which nginx would refuse as a duplicate.
 func (v *serverView) Default(name string, value any) string {
-	if v.adminsDirectives[name] {
+	if _, set := v.adminsDirectives[name]; set {
 		return "# " + name + " is set by one of your files"
 	}
 	return fmt.Sprintf("%s %v;", name, value)
@@ -100,16 +91,19 @@ const (
 	scriptPath = `(?s)^(.+?\.php)(/.*)?$`
 	// leftoverPath is PHP source under another name, an editor's backup or a dump.
 	leftoverPath = `(?i)(\.(php[0-9]?|phps|phtml|phar)([^a-z0-9/][^/]*)?|\.(inc|bak|old|orig|save|sw[op]|sql)|~)$`
+	// usualPath is a file that is none of those.
+	usualPath = `^(/[^./]+)+(\.min)?\.(html|css|js|json|png|jpe?g|gif|svg|webp)$`
 )
 
 func (*serverView) HiddenPath() string    { return hiddenPath }
 func (*serverView) WellKnownPath() string { return wellKnownPath }
 func (*serverView) ScriptPath() string    { return scriptPath }
+func (*serverView) UsualPath() string     { return usualPath }
 func (*serverView) LeftoverPath() string  { return leftoverPath }
 
 func (s *siteView) Dir() string                    { return s.All.Server.SiteDir(s.Domain) }
 func (s *siteView) Root() string                   { return s.All.Server.WebRoot(s.Site) }
-func (s *siteView) Socket() string                 { return RunDir + "/php/" + s.Domain.User() + ".sock" }
+func (s *siteView) Socket() string                 { return PHPSocketDir + "/" + s.Domain.User() + ".sock" }
 func (s *siteView) NameList() string               { return strings.Join(asStrings(s.Names()), " ") }
 func (s *siteView) MaxUploadBytes() int64          { return int64(s.MaxUpload) }
 func (s *siteView) HasCustom(kind CustomKind) bool { return s.All.hasCustom(kind, s.Domain) }
@@ -117,7 +111,7 @@ func (s *siteView) HasCustom(kind CustomKind) bool { return s.All.hasCustom(kind
 func (s *siteView) Units() []SiteUnit    { return s.All.Server.UnitsOf(s.Site) }
 func (s *siteView) Target() upstreamView { return s.All.Server.upstreamOf(s.Site) }
 func (s *siteView) BridgeSocket() string {
-	return RunDir + "/php/" + s.Domain.User() + "-upstream.sock"
+	return PHPSocketDir + "/" + s.Domain.User() + "-upstream.sock"
 }
 func (s *siteView) PurgeSocket() string { return s.Domain.purgeSocket() }
 func (s *siteView) webDir() string      { return path.Join("web", s.Domain.User()) }
@@ -170,9 +164,4 @@ func HPKPHeader(pins []string) string {
 		fmt.Fprintf(&header, `pin-sha256="%s"; `, pin)
 	}
 	return header.String() + "max-age=5184000"
-}
-
-// CaddyAddresses has no ports, so that logs follow a site through a forwarded one too.
-func (s *siteView) CaddyAddresses(scheme, path string) string {
-	return scheme + "://" + strings.Join(asStrings(s.Names()), path+", "+scheme+"://") + path
 }

@@ -3,8 +3,12 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"lempctl/cmd"
 )
 
-func main() { os.Exit(cmd.Main(os.Args[1:])) }
+func main() {
+	debug.SetGCPercent(50) // the state of 1,000 sites would otherwise take 150 MB
+	os.Exit(cmd.Main(os.Args[1:]))
+}

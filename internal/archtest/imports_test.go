@@ -27,7 +27,7 @@ var rows = [][]string{
 	{"services"},
 	{"vhost"},
 	{"templates"},
-	{"internal/host/apt", "internal/host/archive", "internal/host/facts", "internal/host/firewall", "internal/host/procs", "internal/host/users"},
+	{"internal/host/apt", "internal/host/archive", "internal/host/facts", "internal/host/firewall", "internal/host/kernel", "internal/host/procs", "internal/host/users"},
 	{"internal/host/command", "internal/host/files", "internal/host/textfile", "internal/fault", "internal/progress"},
 }
 

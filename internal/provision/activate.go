@@ -21,15 +21,14 @@ func StackUnits() []string {
 }
 
 // activate brings the running daemons in line with the state that is live on the disk.
-func (s *Session) activate(ctx context.Context, work due, live state.State, hashes map[vhost.WebServer]string) error {
+func (s *Session) activate(ctx context.Context, work due, live state.State, host vhost.Host, hashes map[vhost.WebServer]string) error {
 	if err := s.stopUnwanted(ctx, work, live); err != nil {
 		return err
 	}
-	if work.has(vhost.ReloadSystemd, "") {
-		if err := s.Systemd.ReadUnits(ctx); err != nil {
-			return err
-		}
+	if err := s.readUnits(ctx, work, live, host); err != nil {
+		return err
 	}
+	s.tune(ctx, work, live.Capacity)
 	if work.has(vhost.RestartUnit, vhost.SitesViewUnit) {
 		if err := s.restartIfRunning(ctx, vhost.SitesViewUnit); err != nil {
 			return err
@@ -43,7 +42,9 @@ func (s *Session) activate(ctx context.Context, work due, live state.State, hash
 				err = s.activatePHP(ctx, work, live)
 			}
 		case vhost.CaddyUnit:
-			err = s.activateWebServers(ctx, work, hashes)
+			trial := make(chan error)
+			go func() { trial <- s.tryNewPHP(ctx, work, live) }()
+			err = errors.Join(s.activateWebServers(ctx, work, hashes), <-trial)
 		case vhost.NginxUnit: // with Caddy
 		case vhost.JobsTarget:
 			if err = s.activateUnits(ctx, work, live, true); err == nil {

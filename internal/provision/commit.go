@@ -49,7 +49,7 @@ func (s *Session) Commit(ctx context.Context, also ...vhost.Effect) error {
 	ctx = context.WithoutCancel(ctx)
 	err = s.switchTo(c, next)
 	if err == nil {
-		err = s.activate(ctx, c.due, next.State, c.hashes)
+		err = s.activate(ctx, c.due, next.State, c.host, c.hashes)
 	}
 	if err == nil {
 		err = s.verify(ctx, c.due, next.State)
@@ -128,7 +128,7 @@ func (s *Session) switchBack(ctx context.Context, c *change, failed *state.Gener
 	}
 	if err == nil {
 		s.StartAll = false
-		err = s.activate(ctx, c.due, s.Live.State, nil)
+		err = s.activate(ctx, c.due, s.Live.State, c.host, nil)
 	}
 	if err == nil {
 		// Nobody's login changed after all, unless a killed command changed it.

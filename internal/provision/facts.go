@@ -3,16 +3,20 @@ package provision
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"lempctl/internal/fault"
 	"lempctl/internal/host/apt"
+	"lempctl/internal/host/command"
 	"lempctl/internal/host/facts"
+	"lempctl/internal/host/procs"
 	"lempctl/internal/takeover"
 	"lempctl/vhost"
 )
@@ -21,8 +25,8 @@ import (
 var ErrNoPackages = errors.New("the packages nginx and php-fpm are not installed")
 
 var (
-	phpPackage   = regexp.MustCompile(`\bphp(\d+\.\d+)-fpm\b`)
-	nginxVersion = regexp.MustCompile(`^(?:\d+:)?(\d+)\.(\d+)\.(\d+)`)
+	phpPackage      = regexp.MustCompile(`\bphp(\d+\.\d+)-fpm\b`)
+	upstreamVersion = regexp.MustCompile(`^(?:\d+:)?(\d+)\.(\d+)\.(\d+)`)
 )
 
 const anyPHP = "php[0-9]*-fpm"
@@ -37,30 +41,61 @@ func phpVersions(packages []string) (versions []string) {
 	return slices.Compact(versions)
 }
 
+func atLeast(installed apt.Package, wanted ...int) bool {
+	var version []int
+	for _, part := range upstreamVersion.FindStringSubmatch(installed.Version) {
+		if number, err := strconv.Atoi(part); err == nil {
+			version = append(version, number)
+		}
+	}
+	return slices.Compare(version, wanted) >= 0
+}
+
+func nginxLoads(module string) bool {
+	found, _ := filepath.Glob("/etc/nginx/modules-enabled/*" + module + "*.conf")
+	return len(found) > 0
+}
+
+// nginxBuiltWith takes an nginx that is yet to be installed to have the module.
+func nginxBuiltWith(ctx context.Context, module string) bool {
+	options, err := command.Run(ctx, "nginx", "-V")
+	return err != nil || strings.Contains(options, "--with-"+module)
+}
+
+// yieldUDPPorts gives up HTTP/3 where another program, such as a VPN, has the port. It returns why.
+func yieldUDPPorts(host *vhost.Host, server vhost.Server) (reasons []string) {
+	for _, endpoint := range server.Endpoints() {
+		offered := map[vhost.WebServer]*bool{vhost.Nginx: &host.NginxHTTP3, vhost.Caddy: &host.CaddyHTTP3}[endpoint.Server]
+		if endpoint.TLS && *offered && !server.NoHTTP3 && procs.UDPHeldOutside(endpoint.Port, endpoint.Server.Unit()) {
+			*offered = false
+			reasons = append(reasons, fmt.Sprintf("%s offers no HTTP/3, since another program holds UDP port %d", endpoint.Server, endpoint.Port))
+		}
+	}
+	return reasons
+}
+
 // hostFacts can fall back on the versions that apt would install.
 func hostFacts(ctx context.Context, capacity vhost.Capacity, orCandidates bool) (vhost.Host, error) {
 	host := vhost.Host{Capacity: capacity, IPv6: facts.IPv6(), MaxOpenFiles: facts.MaxOpenFiles()}
-	packages, err := apt.Installed(ctx, "nginx", "php-fpm", anyPHP)
+	packages, err := apt.Installed(ctx, "nginx", "caddy", "php-fpm", anyPHP)
 	if err == nil && (packages["nginx"].Version == "" || packages["php-fpm"].Version == "") && orCandidates {
-		packages, err = apt.Candidates(ctx, "nginx", "php-fpm")
+		packages, err = apt.Candidates(ctx, "nginx", "caddy", "php-fpm")
 	}
 	if err != nil {
 		return host, err
 	}
-	php, nginx := phpPackage.FindStringSubmatch(packages["php-fpm"].Depends), nginxVersion.FindStringSubmatch(packages["nginx"].Version)
-	if php == nil || nginx == nil {
+	php := phpPackage.FindStringSubmatch(packages["php-fpm"].Depends)
+	if php == nil || packages["nginx"].Version == "" {
 		return host, fault.New("%w", ErrNoPackages).Hint("run: lempctl install")
-	}
-	version := make([]int, 3)
-	for i := range version {
-		version[i], _ = strconv.Atoi(nginx[i+1])
 	}
 	types, _ := os.ReadFile("/etc/nginx/mime.types") // absent in a dry run of the first install
 	host.NginxTypes = string(types)
-	modules, _ := filepath.Glob("/etc/nginx/modules-enabled/*headers-more*.conf")
-	host.NginxHeadersMore = len(modules) > 0
+	host.NginxHeadersMore, host.NginxBrotli = nginxLoads("headers-more"), nginxLoads("brotli-filter")
 	host.PHPVersion, host.PHPVersions = php[1], phpVersions(slices.Collect(maps.Keys(packages)))
-	host.NginxHTTP2Directive = slices.Compare(version, []int{1, 25, 1}) >= 0
+	host.NginxHTTP2Directive = atLeast(packages["nginx"], 1, 25, 1)
+	host.NginxHTTP3 = host.NginxHTTP2Directive && nginxBuiltWith(ctx, "http_v3_module")
+	// After a reload, Caddy 2.6 goes on with the earlier certificates over HTTP/3.
+	host.CaddyHTTP3 = atLeast(packages["caddy"], 2, 8)
 	host.OtherNginxFiles = slices.Collect(maps.Values(takeover.OtherNginxFiles(ctx)))
 	return host, nil
 }

@@ -47,6 +47,9 @@ func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error
 	if c.host, err = hostFacts(ctx, s.Desired.Capacity, s.DryRun); err != nil {
 		return nil, err
 	}
+	for _, reason := range yieldUDPPorts(&c.host, s.Desired.Server) {
+		s.Report.Warn("%s; to leave it at that, run: lempctl install --http3=false", reason)
+	}
 	if err := s.resolve(c); err != nil {
 		return nil, err
 	}

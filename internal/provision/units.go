@@ -34,6 +34,20 @@ func (s *Session) stopUnwanted(ctx context.Context, work due, live state.State) 
 	return errors.Join(problems...)
 }
 
+// readUnits spares systemd the reading of all units, which is slow, where it has the sites' PHP right already.
+func (s *Session) readUnits(ctx context.Context, work due, live state.State, host vhost.Host) (err error) {
+	current := !work.has(vhost.ReloadSystemd, "")
+	for _, site := range live.Sites {
+		if current && site.RunsPHP() && work.has(vhost.RestartPHP, string(site.Domain)) {
+			current, err = s.Systemd.Knows(ctx, site.Domain.PHPService(), host.PHPDescription(site.Site))
+		}
+	}
+	if current || err != nil {
+		return err
+	}
+	return s.Systemd.ReadUnits(ctx)
+}
+
 // activateUnits starts and restarts the sites' jobs, or their other units.
 func (s *Session) activateUnits(ctx context.Context, work due, live state.State, jobs bool) error {
 	target, err := s.Systemd.State(ctx, vhost.JobsTarget)

@@ -50,7 +50,7 @@ func (s *Session) validate(ctx context.Context, c *change, g *state.Generation) 
 	}
 	problems := make([]error, len(checks))
 	var group errgroup.Group
-	group.SetLimit(max(runtime.NumCPU(), 2))
+	group.SetLimit(max(runtime.NumCPU(), 3)) // both servers and one site's PHP
 	for i, check := range checks {
 		group.Go(func() error {
 			problems[i] = blame(check(), c, g)

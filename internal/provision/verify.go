@@ -36,6 +36,16 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 	announce := sync.OnceFunc(func() { s.Report.Step("Verifying that the servers answer") })
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.NumCPU())
+	// Keys are read on this goroutine alone, since the session keeps them.
+	if !running[vhost.FTPUnit] && len(work[refreshLogin]) > 0 {
+		s.Report.Warn("%s is stopped, and takes up the change when it is started", vhost.FTPUnit)
+	} else if users := loginsToTry(work, live); running[vhost.FTPUnit] && len(users) > 0 {
+		set, err := s.Keys(live.FTPKeys())
+		if err != nil {
+			return err
+		}
+		group.Go(func() error { return s.verifyFTP(ctx, set.Certificate(), users, live) })
+	}
 	for _, site := range live.Sites {
 		if !work.touches(site.Domain) || groupCtx.Err() != nil {
 			continue
@@ -47,21 +57,26 @@ func (s *Session) verify(ctx context.Context, work due, live state.State) error 
 			if err != nil {
 				return err
 			}
-			return s.LeavingIdle(ctx, site.Site, work.has(vhost.RestartPHP, string(site.Domain)), func() error {
+			untried := work.has(vhost.RestartPHP, string(site.Domain)) && !work.has(startPHP, string(site.Domain))
+			return s.LeavingIdle(ctx, site.Site, untried, func() error {
 				return s.verifySite(ctx, live.Server, site.Site, certificate, running, starting[site.Domain])
 			})
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if !running[vhost.FTPUnit] {
-		if len(work[refreshLogin]) > 0 {
-			s.Report.Warn("%s is stopped, and takes up the change when it is started", vhost.FTPUnit)
+	return group.Wait()
+}
+
+// tryNewPHP shows that each new site's PHP can start. That needs no web server, so it is done while they reload.
+func (s *Session) tryNewPHP(ctx context.Context, work due, live state.State) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(2 * runtime.NumCPU())
+	for _, site := range live.Sites {
+		if work.has(startPHP, string(site.Domain)) && failed.Err() == nil {
+			s.Report.Detail(string(site.Domain))
+			group.Go(func() error { return s.LeavingIdle(ctx, site.Site, true, func() error { return nil }) })
 		}
-		return nil
 	}
-	return s.verifyFTP(ctx, work, live)
+	return group.Wait()
 }
 
 // Certificate returns the one that a site should present, or nil.
@@ -123,8 +138,8 @@ func (s *Session) verifySite(ctx context.Context, server vhost.Server, site vhos
 	return nil
 }
 
-func (s *Session) verifyFTP(ctx context.Context, work due, live state.State) error {
-	var users []string
+// loginsToTry has "" for a look at the FTP server with no login.
+func loginsToTry(work due, live state.State) (users []string) {
 	if work.has(vhost.RestartUnit, vhost.FTPUnit) {
 		users = append(users, "")
 	}
@@ -135,11 +150,12 @@ func (s *Session) verifyFTP(ctx context.Context, work due, live state.State) err
 			}
 		}
 	}
+	return users
+}
+
+func (s *Session) verifyFTP(ctx context.Context, certificate *x509.Certificate, users []string, live state.State) error {
 	for _, user := range users {
-		set, err := s.Keys(live.FTPKeys())
-		if err == nil {
-			err = probe.FTP(ctx, set.Certificate(), user, live.Logins[user].Password)
-		}
+		err := probe.FTP(ctx, certificate, user, live.Logins[user].Password)
 		// Whoever fills the server's slots must not be able to keep a password from being changed.
 		if errors.Is(err, probe.ErrBusy) {
 			s.Report.Warn("the login was not tried: %v", err)

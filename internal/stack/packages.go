@@ -11,7 +11,8 @@ import (
 
 // The names without a version follow the host's default PHP across releases.
 var packages = append([]string{
-	"nginx", "libnginx-mod-http-headers-more-filter", "caddy", "mariadb-server", "pure-ftpd", "logrotate", "acl", "ca-certificates", "dbus",
+	"nginx", "libnginx-mod-http-headers-more-filter", "libnginx-mod-http-brotli-filter",
+	"caddy", "mariadb-server", "pure-ftpd", "logrotate", "acl", "ca-certificates", "dbus",
 }, provision.PHPPackages("")...)
 
 // upgradePatterns match the packages that hold the programs behind those names.

@@ -75,7 +75,7 @@ func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before
 		return err
 	}
 	keepNginx := slices.Contains(before.Running, vhost.NginxUnit) || len(takeover.OtherNginxFiles(ctx)) > 0
-	units := []string{vhost.RenewTimer, "lempctl-renew.service", vhost.ProtectTimer, "lempctl-autoprotect.service", vhost.JobsTarget, vhost.FTPUnit, vhost.CaddyUnit, vhost.SitesViewUnit}
+	units := []string{vhost.RenewTimer, "lempctl-renew.service", vhost.ProtectTimer, "lempctl-autoprotect.service", vhost.JobsTarget, vhost.FTPUnit, vhost.CaddyUnit, vhost.SitesViewUnit, vhost.CompressedUnit}
 	if !keepNginx {
 		units = append(units, vhost.NginxUnit)
 	}
@@ -120,7 +120,7 @@ func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before
 			return err
 		}
 	}
-	if err := errors.Join(state.System.Clear(), os.RemoveAll(vhost.RunDir+"/php"), os.RemoveAll(vhost.CacheDir)); err != nil {
+	if err := errors.Join(state.System.Clear(), os.RemoveAll(vhost.PHPSocketDir), os.RemoveAll(vhost.CacheDir)); err != nil {
 		return err
 	}
 	return takeover.Forget()

@@ -1,0 +1,42 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"os/exec"
+	"testing"
+)
+
+// untuned is the last commit that set servers up without the tuning.
+const untuned = "ea2fefa"
+
+func TestUpdateTunesAnEarlierServer(t *testing.T) {
+	beyondCI(t)
+	source := t.TempDir()
+	if out, err := exec.Command("bash", "-euo", "pipefail", "-c", `git -C .. archive "$1" | tar -xC "$2"`, "bash", untuned, source).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	earlier, err := build(source + "/cmd/lempctl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	onFresh(t, func(s *server) {
+		const site, backlog = "old.example", "ss -Hxl 'src /run/lempctl/php/*'"
+		s.check(s.host.WriteFile(binaryPath, bytes.NewReader(earlier), 0o755))
+		s.lempctl("install")
+		s.addPHPSite(site)
+		s.contains(s.sh(backlog), " 4096 ")
+
+		s.putBinary(binaryPath)
+		equal(s, "warnings", len(s.json("update").Warnings), 0)
+		for range 2 {
+			s.serves(site)
+			s.contains(s.sh(backlog), " 65535 ")
+			equal(s, "encoding", s.warm(nginxHTTPS, asBrowser(site, "/", "Accept-Encoding", "gzip, br")).Header.Get("Content-Encoding"), "br")
+			s.contains(s.sh("findmnt /run/lempctl/compressed; grep -ah ^KEY /run/lempctl/compressed/*"), "tmpfs", site)
+			s.lempctl("doctor")
+			s.check(s.host.Reboot())
+		}
+	})
+}

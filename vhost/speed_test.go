@@ -1,0 +1,68 @@
+package vhost
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func fileText(t *testing.T, config Config, path string) string {
+	t.Helper()
+	files := render(t, config).Files
+	return string(files[slices.IndexFunc(files, func(f File) bool { return f.Path == path })].Content)
+}
+
+// Both servers let such a path skip their other rules.
+func TestNoRuleObjectsToAUsualPath(t *testing.T) {
+	usual, rules := regexp.MustCompile(usualPath), regexp.MustCompile("("+hiddenPath+")|("+scriptPath+")|("+leftoverPath+")")
+	parts := rapid.SampledFrom([]string{"/", "/a", ".", ".min", ".php", ".PHP", ".bak", ".inc", "~", "\n", ".css", ".html"})
+	rapid.Check(t, func(t *rapid.T) {
+		path := "/" + strings.Join(rapid.SliceOfN(parts, 0, 4).Draw(t, "parts"), "") + ".css"
+		if usual.MatchString(path) && rules.MatchString(path) {
+			t.Fatalf("%q skips a rule", path)
+		}
+	})
+}
+
+func TestAFileThatShapesBodiesIsNotBypassed(t *testing.T) {
+	for text, once := range map[string]bool{
+		"expires 1d;": true, "location /a/ { gzip off; }": true, "include lempctl/headers.conf;": true,
+		"gzip off;": false, "sub_filter a b;": false, "ssi on;": false, "types { text/plain html; }": false, "include snippets/mine.conf;": false,
+	} {
+		config := exampleConfig(t)
+		config.Custom[CustomNginx.Path("example.com")] = text
+		if got := strings.Contains(fileText(t, config, "nginx/sites/example.com.conf"), "compressed.conf"); got != once {
+			t.Errorf("%s: compressed once is %t", text, got)
+		}
+	}
+}
+
+func TestNoWildcardTakesASharingSitesName(t *testing.T) {
+	for _, c := range []struct {
+		alias, custom string
+		shares        bool
+	}{{"b.example.com", "", true}, {"*.other.example", "", true}, {"*.example.com", "", false}, {"b.example.com", "http://*.example.com {\n}\n", false}} {
+		config := exampleConfig(t)
+		config.Sites = []HostedSite{hosted(t, "a.example.com", 20000, ""), hosted(t, "other.example", 20001, "alias="+c.alias)}
+		config.Custom[CustomCaddy.Path("")] = c.custom
+		if got := strings.Contains(fileText(t, config, "caddy/Caddyfile"), "host a.example.com"); got != c.shares {
+			t.Errorf("%+v: sharing is %t", c, got)
+		}
+	}
+}
+
+func TestTheAdminsSocketOptionsAreNotRepeated(t *testing.T) {
+	for listen, want := range map[string][2]bool{
+		"443 ssl": {true, true}, "[::]:443 ssl ipv6only=on": {false, true}, "80 deferred": {false, true}, "443 quic reuseport": {true, false},
+	} {
+		config := exampleConfig(t)
+		config.Host.OtherNginxFiles = []string{"server { listen " + listen + "; }"}
+		text := fileText(t, config, "nginx/nginx.conf")
+		if got := [2]bool{strings.Contains(text, "443 default_server backlog"), strings.Contains(text, "reuseport")}; got != want {
+			t.Errorf("beside %q, backlog and reuseport are %v", listen, got)
+		}
+	}
+}
