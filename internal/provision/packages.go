@@ -64,6 +64,26 @@ func (s *Session) planPackages(ctx context.Context, c *change) error {
 	return err
 }
 
+// MissingTools returns those of the packages that the host lacks. It needs no session, so a
+// command that finds its tools in place waits for no other.
+func MissingTools(ctx context.Context, packages ...string) ([]string, error) {
+	installed, err := apt.Installed(ctx, packages...)
+	return slices.DeleteFunc(slices.Clone(packages), func(name string) bool { return installed[name].Version != "" }), err
+}
+
+// InstallTools installs the packages, which must bring no daemon, that a command needs on its first use.
+func (s *Session) InstallTools(ctx context.Context, packages ...string) error {
+	missing, err := MissingTools(ctx, packages...)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	s.Did("install the packages " + strings.Join(missing, ", "))
+	if s.DryRun {
+		return nil
+	}
+	return apt.Install(ctx, s.Report, missing)
+}
+
 func offeredPHP(ctx context.Context) ([]string, error) {
 	names, err := apt.Offered(ctx, `^php[0-9.]+-fpm$`)
 	return phpVersions(names), err
