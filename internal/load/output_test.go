@@ -81,3 +81,15 @@ func TestOutputWithNoResultIsAnError(t *testing.T) {
 		t.Error("h2load: half an output passed")
 	}
 }
+
+func TestSlowClientsThatWereHeldAreCounted(t *testing.T) {
+	for name, want := range map[string]int{"slowhttptest-held.txt": 500, "slowhttptest-closed.txt": 0} {
+		if held, err := parseSlow(printed(t, name)); held != want || err != nil {
+			t.Errorf("%s: got %d, %v; want %d", name, held, err, want)
+		}
+	}
+	cut, _, _ := strings.Cut(printed(t, "slowhttptest-held.txt"), "Test ended")
+	if _, err := parseSlow(cut); err == nil {
+		t.Error("a test that did not end passed")
+	}
+}

@@ -1,0 +1,71 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// h2loadOn runs H2load, in simulated time, on a server that takes so long over a round of so many requests.
+func h2loadOn(t *testing.T, concurrency int, takes func(round, requests int) time.Duration) (result Result, took time.Duration, largest int) {
+	t.Helper()
+	scratch, err := os.OpenRoot(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer scratch.Close()
+	synctest.Test(t, func(t *testing.T) {
+		round := 0
+		tools := Tools{Scratch: scratch, Run: func(ctx context.Context, _ string, args ...string) (string, error) {
+			number := func(flag string) int { return int(count(args[slices.Index(args, flag)+1])) }
+			if got := number("--clients") * number("--max-concurrent-streams"); got != concurrency {
+				t.Errorf("%d requests are under way, and should be %d", got, concurrency)
+			}
+			requests := number("--requests")
+			round, largest = round+1, max(largest, requests/number("--clients"))
+			select {
+			case <-ctx.Done():
+				return "", ctx.Err()
+			case <-time.After(takes(round, requests)):
+			}
+			return fmt.Sprintf("finished in %.2fms,\nrequests: - %[2]d succeeded, 0 failed,\nstatus codes: %[2]d 2xx, 0 3xx,\ntraffic: - (9) total",
+				takes(round, requests).Seconds()*1000, requests), scratch.WriteFile("h2load.log", []byte("1\t200\t7\n"), 0o644)
+		}}
+		began := time.Now()
+		result, err = tools.H2load(t.Context(), Job{URL: &url.URL{Scheme: "https", Host: "example.com"}, Concurrency: concurrency, Threads: 1, Duration: 5 * time.Second})
+		if took = time.Since(began); err != nil {
+			t.Error(err)
+		}
+	})
+	return result, took, largest
+}
+
+func TestRoundsFillTheTimeAndNoConnectionOutstaysNginx(t *testing.T) {
+	for _, concurrency := range []int{1, 7, 8, 50} {
+		for _, perSecond := range []int{20, 1000, 100_000} {
+			result, took, largest := h2loadOn(t, concurrency, func(_, requests int) time.Duration {
+				return time.Duration(requests) * time.Second / time.Duration(perSecond)
+			})
+			if ratio := result.PerSecond() / float64(perSecond); ratio < 0.99 || ratio > 1.01 || took < 4*time.Second || took > 6*time.Second || largest > 1000 {
+				t.Errorf("%d at once, %d a second: got %.0f in %s, with up to %d on a connection", concurrency, perSecond, result.PerSecond(), took, largest)
+			}
+		}
+	}
+}
+
+func TestAServerThatStallsEndsTheRunWithFailures(t *testing.T) {
+	result, took, _ := h2loadOn(t, 8, func(round, _ int) time.Duration {
+		if round > 1 {
+			return time.Hour
+		}
+		return time.Second
+	})
+	if result.Succeeded != 8 || result.Failed != 16 || took != 13*time.Second {
+		t.Errorf("got %+v after %s", result, took)
+	}
+}
