@@ -27,7 +27,7 @@ type command struct {
 }
 
 func commands() []command {
-	return slices.Concat(stackCommands(), siteCommands(), viewCommands(), []command{certsCommand(), ftpCommand(), dbCommand()}, dailyCommands(), serviceCommands(), serverFileCommands(), []command{rollbackCommand(), doctorCommand()}, []command{{
+	return slices.Concat(stackCommands(), siteCommands(), viewCommands(), []command{certsCommand(), ftpCommand(), dbCommand()}, dailyCommands(), serviceCommands(), serverFileCommands(), []command{rollbackCommand(), doctorCommand(), benchCommand(), auditCommand()}, []command{{
 		name: "version", summary: "Show lempctl's version", examples: []string{"version"},
 		run: func(*call) (output, error) {
 			return output{json: map[string]string{"version": version()}, text: "lempctl " + version() + "\n"}, nil

@@ -1,0 +1,167 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+type benchDocument struct {
+	Changes, Warnings []string
+	Targets           []struct{ Server, Path, Kind string }
+	Runs              []struct {
+		Server, Path, Kind, Protocol string
+		Succeeded, Failed, Bytes     int64
+		Seconds                      float64
+		PerSecond                    float64                     `json:"requests_per_second"`
+		Latency                      *struct{ P50, P99 float64 } `json:"latency_ms"`
+		ClientCPU                    float64                     `json:"client_cpu_percent"`
+		Usage                        struct {
+			CPU    float64 `json:"cpu_percent"`
+			Memory int64   `json:"memory_bytes"`
+		} `json:"server_usage"`
+	}
+	Slow []struct {
+		Server, Test          string
+		Clients, Held, Probes int
+		Unanswered            []string
+		KeepsAnswering        bool `json:"keeps_answering"`
+	}
+	LogBytes int64 `json:"log_bytes"`
+}
+
+func (s *server) benches(args string) (doc benchDocument) {
+	s.Helper()
+	s.check(json.Unmarshal([]byte(s.lempctl(words("bench --json "+args)...).stdout), &doc))
+	return doc
+}
+
+// countOutsidePackets counts what a tool sends to a name server, or to the address that /etc/hosts now gives the site.
+const countOutsidePackets = `echo 127.0.0.9 shop.example >>/etc/hosts
+	nft add table inet watch '{ chain out { type filter hook output priority 0; ip daddr 127.0.0.9 counter; meta skuid 65534 udp dport 53 counter; }; }'`
+
+func (s *server) sentNothingOutside() {
+	s.Helper()
+	equal(s, "counters at zero", strings.Count(s.sh("nft list table inet watch"), "counter packets 0 "), 2)
+}
+
+// interrupts signals lempctl once the tool runs, unprivileged and with the server's lock free. Nothing of the tool may stay.
+func (s *server) interrupts(signal, tool, args string) {
+	s.Helper()
+	s.sh(`set -m; lempctl $3 >/dev/null 2>&1 &
+		until pgrep -u nobody -f "^(bash )?(/usr/bin/)?$2 " >/dev/null; do kill -0 $!; sleep 0.05; done
+		flock --nonblock /run/lempctl.lock true
+		sleep 0.5; kill -s "$1" $!; code=0; wait $! || code=$?
+		[[ $1 = KILL ]] || { test $code = 1; test -z "$(find /run /tmp -maxdepth 1 -name 'lempctl-tool-*' -o -name 'testssl*')"; }
+		for _ in {1..100}; do pgrep -u nobody >/dev/null || exit 0; sleep 0.05; done; pgrep -au nobody; exit 1`, signal, tool, args)
+}
+
+func TestBench(t *testing.T) {
+	onInstalled(t, func(s *server) {
+		const site, brief = "shop.example", " --yes --duration 1 --concurrency 4"
+		s.lempctl("addsite", site, "--https-only")
+		s.publish(site, map[string]string{
+			"a <b>.css": strings.Repeat("a{}\n", 1000), "index.php": "<?php echo 'hello';",
+			// It passes bench's single requests, which have a connection each, and fails the load.
+			"fails.php": `<?php if (!isset($_SERVER['HTTP_CONNECTION'])) http_response_code(500);`,
+		})
+		s.sh(countOutsidePackets)
+
+		s.step("nothing is loaded or installed unasked", func(s *server) {
+			s.untouched(func() {
+				s.refuses(2, words("bench "+site), "--yes")
+				s.refuses(2, words("bench "+site+" -y --path https://other.example/ --duration 0 --html /absent/a.html"), "--path", "--duration", "--html")
+				s.refuses(2, words("bench "+site+" -y --path /.env"), "status 403")
+				doc := s.benches(site + " --dry-run --slow")
+				equal(s, "changes", fmt.Sprint(doc.Changes), "[install the packages nghttp2-client, wrk, slowhttptest]")
+				equal(s, "targets", fmt.Sprint(doc.Targets), "[{nginx /a%20%3Cb%3E.css static} {caddy /a%20%3Cb%3E.css static} {nginx / php} {caddy / php}]")
+				t := s.atTerminal("xterm", "bench", site)
+				t.answer("Begin?", "\r")
+				equal(s, "exit code", t.exitCode(), 1)
+			})
+		})
+
+		s.step("both servers are measured", func(s *server) {
+			const listSite = `find "$1/public" "$1/private" -printf '%p %T@\n'`
+			before := s.sh(listSite, siteDir(site))
+			doc := s.benches(site + brief + " --html /root/bench.html")
+			equal(s, "runs", len(doc.Runs), 8)
+			succeeded := map[string]int64{}
+			for _, run := range doc.Runs {
+				if succeeded[run.Server] += run.Succeeded; run.Failed != 0 || run.Succeeded == 0 || run.Bytes == 0 || run.Latency.P50 > run.Latency.P99 || run.Latency.P99 == 0 ||
+					run.Usage.CPU == 0 || run.Usage.Memory == 0 || run.ClientCPU == 0 {
+					s.Errorf("%+v", run)
+				}
+			}
+			for server, count := range succeeded {
+				s.eventually("test $(grep -c lempctl-bench /var/log/lempctl/sites/" + site + "/" + server + "-access.log) -ge " + strconv.FormatInt(count, 10))
+			}
+			equal(s, "the logs grew", doc.LogBytes > 0, true)
+			equal(s, "charts", strings.Count(s.sh("cat /root/bench.html"), "<svg"), 8)
+			s.sameLines(before, s.sh(listSite, siteDir(site)))
+		})
+
+		s.step("failures are no speed", func(s *server) {
+			s.lempctl(words("editsite " + site + " --servers nginx --ssl none --no-https-only")...)
+			doc := s.benches(site + brief + " --path /fails.php")
+			if run := doc.Runs[0]; len(doc.Runs) != 1 || run.Failed == 0 || run.PerSecond != 0 || run.Latency != nil {
+				s.Errorf("%+v", doc.Runs)
+			}
+			s.contains(fmt.Sprint(doc.Warnings), "requests failed in 1 of 1", "no HTTP/2")
+		})
+
+		s.step("the load ends with lempctl, or before the logs fill the disk", func(s *server) {
+			const long = "bench " + site + " --yes --duration 60 --concurrency 4"
+			s.interrupts("INT", "wrk", long)
+			s.interrupts("KILL", "wrk", long)
+			logs := "/var/log/lempctl/sites/" + site
+			s.sh(`mount -t tmpfs -o size=1G logs "$1"
+				(until pgrep -x wrk; do sleep 0.05; done; mount -o remount,size=100M "$1") >/dev/null 2>&1 &`, logs)
+			s.refuses(1, words(long), "Run 1 of", "only 100 MB free")
+			s.refuses(1, words(long+" --dry-run"), "only 100 MB free")
+			s.sh(`umount "$1"`, logs)
+		})
+
+		s.step("what stands in the way is named", func(s *server) {
+			for flags, remedy := range map[string]string{"--auth bob": "no password", "--allow 192.0.2.1": "127.0.0.1 to the site's --allow", "--maintenance": "--maintenance-allow"} {
+				s.lempctl(words("editsite " + site + " " + flags)...)
+				s.refuses(1, words("bench "+site+brief), remedy)
+				s.lempctl("editsite", site, "--unset="+words(flags)[0])
+			}
+			s.lempctl(words("addsite far.example --servers nginx --type proxy --upstream http://192.0.2.1")...)
+			s.refuses(2, words("bench far.example --dry-run"), "no other machine")
+			s.lempctl("stop", "nginx")
+			s.refuses(1, words("bench "+site+brief), "lempctl start nginx")
+		})
+		s.sentNothingOutside()
+	})
+}
+
+func TestBenchWithSlowClients(t *testing.T) {
+	beyondCI(t)
+	onInstalled(t, func(s *server) {
+		const site = "shop.example"
+		s.addPHPSite(site)
+		s.sh(countOutsidePackets)
+		// With this, each slow body keeps one of few places from the probes.
+		s.write("/etc/lempctl/custom/nginx.conf", "limit_conn_zone $server_name zone=few:1m;\n")
+		s.write("/etc/lempctl/custom/"+site+"/nginx.conf", "limit_conn few 50;\n")
+		s.lempctl("reload")
+		doc := s.benches(site + " --yes --slow --duration 1 --concurrency 1 --path /index.html --path /name.php")
+		equal(s, "tests", len(doc.Slow), 6)
+		for _, run := range doc.Slow {
+			s.Logf("%+v", run)
+			switch {
+			case run.Test == "headers":
+				equal(s, run.Server+" holds slow headers and keeps answering", run.Held > run.Clients/4 && run.Probes > 20 && run.KeepsAnswering, true)
+			case run.Test == "bodies" && run.Server == "nginx":
+				equal(s, "nginx with few places keeps answering", run.KeepsAnswering, false)
+			}
+		}
+		s.sentNothingOutside()
+	})
+}

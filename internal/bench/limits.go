@@ -1,0 +1,48 @@
+package bench
+
+import (
+	"os"
+	"syscall"
+
+	"lempctl/internal/fault"
+	"lempctl/vhost"
+)
+
+// logReserve is the room that a load leaves on the disk of the logs, which the databases often share.
+const logReserve = 512 << 20
+
+func checkLogSpace(domain vhost.Domain) error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(domain.LogDir(), &disk); err != nil {
+		return fault.New("cannot look at %s: %w", domain.LogDir(), err).Hint("run: lempctl doctor --fix")
+	}
+	if free := disk.Bavail * uint64(disk.Bsize); free < logReserve {
+		return fault.New("every request is logged, and the disk of %s has only %s free", domain.LogDir(), byteSize(free)).
+			Hint("bench leaves %s free: make room, or load less with --duration", byteSize(logReserve))
+	}
+	return nil
+}
+
+func logSize(domain vhost.Domain) (size int64) {
+	logs, _ := os.ReadDir(domain.LogDir())
+	for _, log := range logs {
+		if info, err := log.Info(); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+func fileLimit() (limit syscall.Rlimit) {
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // fails only for wrong arguments
+	return limit
+}
+
+// raiseFileLimit is for the tools. Go raises its own limit, but gives children the old one unless it is set.
+func raiseFileLimit() error {
+	most := fileLimit().Max
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: most, Max: most})
+}
+
+// mostConnections is as many as a tool can open, beside its other files.
+func mostConnections() int { return max(int(min(fileLimit().Max, 1<<20))-64, 1) }

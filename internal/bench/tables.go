@@ -1,0 +1,145 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// Table is rows of cells for people, with the headings first. The terminal and the page show the same ones.
+type Table [][]string
+
+const absent = "-"
+
+// TargetTable says what was asked for and what came.
+func (r Report) TargetTable() Table {
+	table := Table{{"URL", "Server", "Kind", "Status", "Body"}}
+	for _, target := range r.Targets {
+		kind, body := string(target.Kind), byteSize(target.BodyBytes)
+		if target.Cached {
+			kind += ", cached"
+		}
+		if target.Encoding != "" {
+			body += ", " + target.Encoding
+		}
+		table = append(table, []string{target.URL, string(target.Server), kind, strconv.Itoa(target.Status), body})
+	}
+	return table
+}
+
+// Title names the comparison.
+func (c Comparison) Title() string {
+	return fmt.Sprintf("%s (%s) over %s", c.Path, c.Kind, c.Protocol.Title())
+}
+
+// ClientLimitedNote explains the mark that Table puts on such a run.
+const ClientLimitedNote = "* The client was the bottleneck."
+
+// Table has a row for each run.
+func (c Comparison) Table() Table {
+	table := Table{{"At once", "Server", "Req/s", "Lead", "p50", "p90", "p99", "Failed", "Received", "CPU", "Memory"}}
+	if c.Kind == PHP {
+		table[0] = append(table[0], "PHP CPU", "PHP memory")
+	}
+	table[0] = append(table[0], "Client CPU")
+	for _, run := range c.Runs {
+		latency := []string{absent, absent, absent}
+		if run.Latency != nil {
+			latency = []string{delay(run.Latency.P50), delay(run.Latency.P90), delay(run.Latency.P99)}
+		}
+		client := fmt.Sprintf("%.0f%%", run.ClientCPUPercent)
+		if run.ClientLimited {
+			client += " *"
+		}
+		table = append(table, slices.Concat(
+			[]string{strconv.Itoa(run.Concurrency), string(run.Server), number(run.PerSecond), c.lead(run)}, latency,
+			[]string{grouped(run.Failed), byteSize(run.Bytes)}, run.ServerUsage.cells(), run.PHPUsage.cells(), []string{client},
+		))
+	}
+	return table
+}
+
+// lead says how many times as fast as the other server the faster one was.
+func (c Comparison) lead(run Run) string {
+	for _, other := range c.Runs {
+		if other.Concurrency == run.Concurrency && other.PerSecond > 0 && run.PerSecond >= 1.05*other.PerSecond {
+			return fmt.Sprintf("%.1fx", run.PerSecond/other.PerSecond)
+		}
+	}
+	return ""
+}
+
+func (u *Usage) cells() []string {
+	switch {
+	case u == nil:
+		return nil
+	case u.CPUPercent == nil:
+		return []string{absent, byteSize(u.MemoryBytes)}
+	}
+	return []string{fmt.Sprintf("%.0f%%", *u.CPUPercent), byteSize(u.MemoryBytes)}
+}
+
+// SlowTable has a row for each kind of slow client on each server.
+func (r Report) SlowTable() Table {
+	table := Table{{"Slow", "Server", "Clients", "Held", "Probes answered", "Slowest", "Memory", "Keeps answering"}}
+	for _, run := range r.Slow {
+		verdict, slowest := "yes", absent
+		if !run.KeepsAnswering {
+			verdict = "no: " + strings.Join(run.Unanswered, " ")
+		}
+		if run.Answered > 0 {
+			slowest = delay(run.SlowestMS)
+		}
+		table = append(table, []string{
+			run.Test, string(run.Server), grouped(run.Clients), grouped(run.Held),
+			fmt.Sprintf("%d of %d", run.Answered, run.Probes), slowest, byteSize(run.MemoryBytes), verdict,
+		})
+	}
+	return table
+}
+
+// HasClientLimited reports whether any table has that mark.
+func (r Report) HasClientLimited() bool {
+	return slices.ContainsFunc(r.Runs, func(run Run) bool { return run.ClientLimited })
+}
+
+// LogNote says what the load left behind.
+func (r Report) LogNote() string {
+	return fmt.Sprintf("The load added %s to the logs in %s, under the user agent %s.", byteSize(r.LogBytes), r.Domain.LogDir(), userAgent)
+}
+
+func grouped[N int | int64](n N) string { return message.NewPrinter(language.English).Sprint(n) }
+
+// number has decimals only where they matter.
+func number(n float64) string {
+	switch {
+	case n >= 100 || n == 0:
+		return grouped(int64(n + 0.5))
+	case n >= 10:
+		return fmt.Sprintf("%.1f", n)
+	}
+	return fmt.Sprintf("%.2f", n)
+}
+
+func delay(milliseconds float64) string {
+	if milliseconds >= 1000 {
+		return number(milliseconds/1000) + " s"
+	}
+	return number(milliseconds) + " ms"
+}
+
+// byteSize counts in powers of two, as status does.
+func byteSize[N int | int64 | uint64](bytes N) string {
+	size, units := float64(bytes), []string{"B", "KB", "MB", "GB"}
+	for ; size >= 1000 && len(units) > 1; units = units[1:] {
+		size /= 1024
+	}
+	if size < 10 && units[0] != "B" {
+		return fmt.Sprintf("%.1f %s", size, units[0])
+	}
+	return fmt.Sprintf("%.0f %s", size, units[0])
+}
