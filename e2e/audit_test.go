@@ -93,6 +93,19 @@ func TestAudit(t *testing.T) {
 			s.lacks(text, "\u009b", s.json("credentials", site).Auth[0].Password)
 		})
 
+		s.step("a trusted chain is no finding, and must be the one that is served", func(s *server) {
+			const bought = "bought.example"
+			s.lempctl("addsite", bought, "--no-www", "--https-only", "--hsts")
+			s.sh(`cd /root; new="openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+				$new -subj /CN=Root -keyout root.key -out root.pem
+				$new -subj /CN=Issuer -keyout issuer.key -out issuer.pem -CA root.pem -CAkey root.key
+				$new -subj "/CN=$1" -keyout leaf.key -out leaf.pem -CA issuer.pem -CAkey issuer.key -addext "subjectAltName=DNS:$1" -addext basicConstraints=CA:FALSE
+				cat root.pem >>/etc/ssl/certs/ca-certificates.crt; lempctl certs import "$1" leaf.pem issuer.pem leaf.key`, bought)
+			equal(s, "findings", fmt.Sprint(s.audits(0, bought).Findings), "[]")
+			s.sh(`cp /root/leaf.pem "$(readlink -f "/etc/lempctl/certs/$1/$1.crt")"; lempctl restart nginx`, bought)
+			s.audits(3, bought, "problem chain [nginx caddy]: nginx has none, and Caddy Issuer")
+		})
+
 		s.step("what custom files weaken is a problem", func(s *server) {
 			s.write("/etc/lempctl/custom/nginx.conf", weakenNginx+"ssl_session_cache off;\n")
 			s.write("/etc/lempctl/custom/"+site+"/nginx.conf", "location /assets/ { add_header X-Mine yes; }\n")
@@ -117,16 +130,20 @@ func TestAuditWithTestSSL(t *testing.T) {
 	beyondCI(t)
 	onInstalled(t, func(s *server) {
 		const site = "shop.example"
+		s.write("/etc/lempctl/custom/nginx.conf", weakenNginx)
 		s.lempctl("addsite", site)
+		s.lempctl("reload")
 		s.sh(countOutsidePackets)
-		for _, server := range s.audits(0, site+" --full").Servers {
+		s.interrupts("INT", "testssl", "audit "+site+" --full")
+		doc := s.audits(3, site+" --full", "problem testssl [nginx]: BEAST")
+		for _, server := range doc.Servers {
 			equal(s, "a whole report on "+server.Name, len(server.TestSSL) > 50, true)
 		}
-		s.write("/etc/lempctl/custom/nginx.conf", weakenNginx)
-		s.lempctl(words("editsite " + site + " --servers nginx")...)
-		s.lempctl("reload")
-		s.interrupts("INT", "testssl", "audit "+site+" --full")
-		s.audits(3, site+" --full", "problem testssl [nginx]: BEAST")
+		for _, f := range doc.Findings {
+			if f.Check == "testssl" && f.Severity == "problem" && slices.Contains(f.Servers, "caddy") {
+				s.Errorf("Caddy has its defaults, and fails: %s", f.Message)
+			}
+		}
 		s.sentNothingOutside()
 	})
 }

@@ -151,8 +151,11 @@ func (r Report) warnings() (warnings []string) {
 	if n := count(func(run Run) bool { return run.Failed > 0 }); n > 0 {
 		warnings = append(warnings, fmt.Sprintf("requests failed in %d of %d runs, and do not count as speed; see the logs in %s", n, len(r.Runs), r.Domain.LogDir()))
 	}
-	if n := count(func(run Run) bool { return run.Succeeded+run.Failed == 0 }); n > 0 {
-		warnings = append(warnings, fmt.Sprintf("no response came before the end in %d of %d runs; try a longer --duration", n, len(r.Runs)))
+	// wrk leaves out the requests that are under way at its end, which are the slowest.
+	if n := count(func(run Run) bool {
+		return run.Protocol == HTTP1 && run.Succeeded+run.Failed < 2*int64(run.Concurrency)
+	}); n > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d of %d runs ended before each client had two answers, so their speed and latency are too low; use a longer --duration or a lower --concurrency", n, len(r.Runs)))
 	}
 	if n := count(func(run Run) bool { return run.ClientLimited }); n > 0 {
 		warnings = append(warnings, fmt.Sprintf("the client was the bottleneck in %d of %d runs, so the server can do more than those show", n, len(r.Runs)))

@@ -121,8 +121,14 @@ func TestTableAndChartShowTheFigures(t *testing.T) {
 	if !slices.Equal(widths, []float64{1, 0.25, 0.5, 0}) {
 		t.Errorf("the bars are not to scale: %v", widths)
 	}
-	warnings := strings.Join(sampleReport().warnings(), "\n")
-	for _, want := range []string{"failed in 1 of 4", "bottleneck in 2 of 4", "answered 0 of 1"} {
+}
+
+func TestDoubtfulFiguresAreWarnedOf(t *testing.T) {
+	report := sampleReport()
+	report.Runs = append(report.Runs, Run{Protocol: HTTP1, Concurrency: 256, Succeeded: 16}, Run{Protocol: HTTP1, Concurrency: 8, Succeeded: 16})
+	report.Slow[0].Clients = 4096
+	warnings := strings.Join(report.warnings(), "\n")
+	for _, want := range []string{"failed in 1 of 6", "bottleneck in 2 of 6", "1 of 6 runs ended before", "held only 0 of 4096", "answered 0 of 1"} {
 		if !strings.Contains(warnings, want) {
 			t.Errorf("%q is missing from:\n%s", want, warnings)
 		}
