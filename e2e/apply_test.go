@@ -27,7 +27,7 @@ func TestApplyExportAndRender(t *testing.T) {
 		apply := words("apply -f /root/fleet/server.yaml")
 		edit := func(pairs ...string) { s.write(apply[2], strings.NewReplacer(pairs...).Replace(serverFile)) }
 		counts := func() (n [3]int) {
-			_, err := fmt.Sscanf(s.sh(caddyLoads+`; journalctl -q _PID=1 | grep -c 'Reloaded nginx' || true; basename "$(readlink /etc/lempctl/current)" | sed 's/^0*//'`), "Caddy: %d\n%d\n%d", &n[0], &n[1], &n[2])
+			_, err := fmt.Sscanf(s.sh(caddyLoads+`; journalctl -q _PID=1 | grep -c 'nginx.service: Sent signal SIGHUP' || true; basename "$(readlink /etc/lempctl/current)" | sed 's/^0*//'`), "Caddy: %d\n%d\n%d", &n[0], &n[1], &n[2])
 			s.check(err)
 			return n
 		}

@@ -210,7 +210,7 @@ const caddyLoads = `journalctl --sync; echo Caddy: $(journalctl -qu caddy | grep
 func (s *server) daemons() string {
 	s.Helper()
 	return s.sh(`pgrep -l '^(nginx|caddy|mariadbd)$' | sort; systemctl show -P MainPID pure-ftpd
-		` + caddyLoads + `; journalctl -q _PID=1 | grep -c ': Reload' || true`)
+		` + caddyLoads + `; journalctl -q _PID=1 | grep -c ': Reload\|SIGHUP' || true`)
 }
 
 // untouched runs work, which must change no file and reload nothing.
