@@ -31,9 +31,15 @@ func (a *Audit) scan(ctx context.Context, server *Server) error {
 	defer cancel()
 	const file = "testssl.json"
 	// Its exit code counts the tests that went wrong, so the report decides.
-	_, runErr := command.RunUnprivileged(ctx, "testssl", "--quiet", "--color", "0", "--warnings", "off", "--nodns", "none", "--ip", "127.0.0.1",
-		"--protocols", "--std", "--server-defaults", "--headers", "--vulnerable",
-		"--jsonfile", filepath.Join(scratch.Name(), file), fmt.Sprintf("%s:%d", a.site.Domain, server.endpoint.Port))
+	_, runErr := command.Cmd{
+		Name: "testssl", Args: []string{
+			"--quiet", "--color", "0", "--warnings", "off", "--nodns", "none", "--ip", "127.0.0.1",
+			"--protocols", "--std", "--server-defaults", "--headers", "--vulnerable",
+			"--jsonfile", filepath.Join(scratch.Name(), file), fmt.Sprintf("%s:%d", a.site.Domain, server.endpoint.Port),
+		},
+		// It tries OpenSSL's features on the host "invalid.", which goes to DNS. The variable's name is another in 3.2.
+		Env: []string{"NXCONNECT=127.0.0.1:0", "NXDNS=127.0.0.1:0"},
+	}.RunUnprivileged(ctx)
 	text, err := scratch.ReadFile(file)
 	if err == nil {
 		server.TestSSL, err = parseTestSSL(text)
