@@ -162,7 +162,7 @@ func (r Report) warnings() (warnings []string) {
 	}
 	for _, run := range r.Slow {
 		if run.Held < run.Clients/2 {
-			warnings = append(warnings, fmt.Sprintf("under slow %s, %s held only %d of %d clients, and had answered or refused the rest", run.Test, run.Server, run.Held, run.Clients))
+			warnings = append(warnings, fmt.Sprintf("under slow %s, %s held only %d of %d clients: it answered or refused the rest, or the machine was too busy for them to connect in time", run.Test, run.Server, run.Held, run.Clients))
 		}
 		if !run.KeepsAnswering {
 			warnings = append(warnings, fmt.Sprintf("under slow %s, %s answered %d of %d ordinary requests in time", run.Test, run.Server, run.Answered, run.Probes))
