@@ -313,7 +313,12 @@ func TestBothServersAnswerAlike(t *testing.T) {
 		})
 
 		s.step("PHP is down", func(s *server) {
+			s.lempctl("editsite", phpSite, "--hsts", "--hpkp")
 			s.lempctl("stop", "php")
+			for _, e := range []endpoint{nginxHTTPS, caddyHTTPS} {
+				header := s.get(e, phpSite, "/app.php").Header
+				equal(s, "HSTS and pins on "+e.String(), len(header["Strict-Transport-Security"])*len(header["Public-Key-Pins"]), 1)
+			}
 			for _, e := range everyEndpoint {
 				s.expect(e, gets("/app.php", 502, ""))
 				s.expect(e, gets("/style.css", 200, stylesheet))

@@ -9,6 +9,8 @@ import (
 
 func (*serverView) CompressedDir() string { return RunDir + "/compressed" }
 
+func (v *serverView) CaddyMemoryMB() int64 { return int64(v.Host.Memory / 3 / MB) }
+
 func (v *serverView) KernelLimits() map[string]int { return v.Host.KernelLimits() }
 
 func (v *serverView) NginxHTTP3() bool { return v.Host.NginxHTTP3 && !v.Server.NoHTTP3 }

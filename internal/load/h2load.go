@@ -25,7 +25,7 @@ func (j Job) H2loadThreads() int { return min(j.connections(), j.Threads) }
 
 // H2load loads over HTTP/2 with TLS, with up to four requests under way on a connection.
 //
-// h2load's own --duration would wrong nginx, which ends a connection after 1,000 requests: h2load
+// h2load's own --duration would wrong nginx, which ends a connection after keepalive_requests, 1,000 by default: h2load
 // does not open another. So it runs in rounds of at most that many, until the time is up.
 func (t Tools) H2load(ctx context.Context, job Job) (Result, error) {
 	var total Result
