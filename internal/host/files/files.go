@@ -15,9 +15,16 @@ import (
 
 // Replace puts a file in place with one rename.
 func Replace(path string, content []byte, mode fs.FileMode) error {
-	err := renameio.WriteFile(path, content, mode,
-		renameio.WithStaticPermissions(mode), renameio.WithTempDir(filepath.Dir(path)))
+	// renameio's WriteFile would keep the mode of a file that is there.
+	pending, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(mode), renameio.WithTempDir(filepath.Dir(path)))
 	if err != nil {
+		return err
+	}
+	defer func() { _ = pending.Cleanup() }()
+	if _, err := pending.Write(content); err != nil {
+		return err
+	}
+	if err := pending.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
 	return Sync(filepath.Dir(path))
