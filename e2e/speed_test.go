@@ -135,6 +135,23 @@ func TestSpeedCostsNoCorrectness(t *testing.T) {
 			}
 		})
 
+		s.step("slow readers cannot take all the room for copies", func(s *server) {
+			s.sh(`head -c 370000 /dev/urandom | base64 -w0 >"$1/public/bundle.js"; echo 4096 4096 4096 >/proc/sys/net/ipv4/tcp_wmem
+				sed -i 's/lempctl_readers [0-9]*/lempctl_readers 3/' /etc/nginx/lempctl/compressed.conf; mount -o remount,size=2m /run/lempctl/compressed`, siteDir(site))
+			s.sh("systemctl restart nginx")
+			for range 6 {
+				s.warm(nginxHTTP, asBrowser(site, "/bundle.js"))
+				slow, err := s.host.Dial(s.Context(), "80")
+				s.check(err)
+				s.Cleanup(func() { _ = slow.Close() })
+				_, err = fmt.Fprintf(slow, "GET /bundle.js HTTP/1.1\r\nHost: %s\r\nAccept-Encoding: gzip\r\n\r\n", site)
+				s.check(err)
+				time.Sleep(time.Second) // until that copy is replaced
+			}
+			equal(s, "the file", len(s.warm(nginxHTTP, asBrowser(site, "/bundle.js")).text()), 493336)
+			s.sh("echo 4096 16384 4194304 >/proc/sys/net/ipv4/tcp_wmem")
+		})
+
 		s.step("the admin's own rules still decide", func(s *server) {
 			s.publish(site, map[string]string{"closed/a.css": page("closed"), "b.css": page("mine"), "404.html": page("lost")})
 			s.write("/etc/lempctl/custom/"+site+"/nginx.conf", "location /closed/ { deny all; }\nexpires 5m;\nerror_page 404 /404.html;\nrewrite ^/old.css$ /b.css last;\n")

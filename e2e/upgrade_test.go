@@ -29,12 +29,20 @@ func TestUpdateTunesAnEarlierServer(t *testing.T) {
 		s.contains(s.sh(backlog), " 4096 ")
 
 		s.putBinary(binaryPath)
+		// The first change fails in nginx's reload, which has made its new socket by then.
+		s.sh("systemd-run -q -u squatter systemd-socket-activate -l 127.0.0.1:9999 true")
+		s.write("/etc/lempctl/custom/new.example/nginx.conf", "listen 127.0.0.1:9999;\n")
+		s.refuses(1, words("addsite new.example"), "9999")
+		s.serves(site)
+		s.sh("systemctl stop squatter")
+		s.lacks(s.lempctl("addsite", "new.example").stderr, "Restarting caddy", "warning")
 		equal(s, "warnings", len(s.json("update").Warnings), 0)
 		for range 2 {
 			s.serves(site)
 			s.contains(s.sh(backlog), " 65535 ")
 			equal(s, "encoding", s.warm(nginxHTTPS, asBrowser(site, "/", "Accept-Encoding", "gzip, br")).Header.Get("Content-Encoding"), "br")
 			s.contains(s.sh("findmnt /run/lempctl/compressed; grep -ah ^KEY /run/lempctl/compressed/*"), "tmpfs", site)
+			s.contains(s.sh("cat /proc/$(pgrep -x caddy)/environ | tr '\\0' ' '"), "GOGC=")
 			s.lempctl("doctor")
 			s.check(s.host.Reboot())
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -74,6 +75,9 @@ func (s *Systemd) reloadNginx(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := removeDeadSockets(filepath.Join(vhost.RunDir, "nginx")); err != nil {
+		return err
+	}
 	logStart := int64(0)
 	if info, err := os.Stat(nginxErrorLog); err == nil {
 		logStart = info.Size()
@@ -95,6 +99,19 @@ func (s *Systemd) reloadNginx(ctx context.Context) error {
 		}
 	}
 	return fault.New("nginx did not reload: %s", reason).Hint("see %s", nginxErrorLog)
+}
+
+// removeDeadSockets clears what a failed reload has left, since nginx cannot bind where a file is.
+func removeDeadSockets(dir string) error {
+	sockets, err := filepath.Glob(filepath.Join(dir, "*.sock"))
+	for _, socket := range sockets {
+		if conn, dialErr := net.Dial("unix", socket); dialErr == nil {
+			err = errors.Join(err, conn.Close())
+		} else if errors.Is(dialErr, syscall.ECONNREFUSED) {
+			err = errors.Join(err, os.Remove(socket))
+		}
+	}
+	return err
 }
 
 const nginxErrorLog = "/var/log/nginx/error.log"

@@ -127,6 +127,7 @@ func (r *renderer) caddy() {
 	}
 	r.addProbe(Caddy)
 	r.add("systemd/caddy.conf", r.view, dropIn(CaddyUnit), reloadSystemd, Effect{RestartUnit, CaddyUnit})
+	r.add("systemd/caddy-memory.conf", r.view, unit(CaddyUnit+".d/lempctl-memory.conf"), reloadSystemd)
 	r.add("systemd/"+SitesViewUnit, r.view, unit(SitesViewUnit), reloadSystemd, Effect{RestartUnit, SitesViewUnit})
 }
 

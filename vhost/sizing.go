@@ -1,5 +1,7 @@
 package vhost
 
+import "fmt"
+
 // Capacity is the part of a host that the stack is sized to.
 type Capacity struct {
 	Memory Size
@@ -40,6 +42,11 @@ func (c Capacity) sizing() sizing {
 	return s
 }
 
+// CaddyEnvironment returns Caddy's variables, as NAME=VALUE. Collecting less often is faster, for as long as there is room.
+func (c Capacity) CaddyEnvironment() []string {
+	return []string{fmt.Sprint("GOGC=", c.sizing().CaddyGarbage), fmt.Sprintf("GOMEMLIMIT=%dMiB", c.Memory/3/MB)}
+}
+
 // KernelLimits returns the least value that the stack wants for each sysctl.
 func (c Capacity) KernelLimits() map[string]int {
 	// PHP's socket refuses a request at once when its backlog is full.
@@ -53,6 +60,7 @@ type nginxLimits struct {
 	KeptFiles                                                    int // that a worker keeps open between requests
 	// nginx trims its compressed copies to CompressedCache every few seconds. CompressedRoom is the hard limit.
 	CompressedCache, CompressedRoom Size
+	CompressedReaders               int // together they hold at most half of that room
 }
 
 func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
@@ -68,12 +76,14 @@ func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
 	}
 	// A request holds a client and a file or upstream; each site holds two logs; and some files are kept.
 	openFiles := min(powerOfTwo(3*connections+2*len(sites)), host.MaxOpenFiles)
+	room := min(host.Memory/8, 2*GB) / MB * MB
 	return nginxLimits{
-		Connections:     min(connections, openFiles/2),
-		OpenFiles:       openFiles,
-		KeptFiles:       openFiles / 16,
-		CompressedCache: min(host.Memory/64, 256*MB) / MB * MB,
-		CompressedRoom:  min(host.Memory/8, 2*GB) / MB * MB,
+		Connections:       min(connections, openFiles/2),
+		OpenFiles:         openFiles,
+		KeptFiles:         openFiles / 16,
+		CompressedCache:   min(host.Memory/64, 256*MB) / MB * MB,
+		CompressedRoom:    room,
+		CompressedReaders: max(int(room/MB), 1),
 		// A bucket has room for four of the longest names, with their pointers.
 		NameBucket: powerOfTwo(max(4*(longest+18), 256)),
 		NameTable:  powerOfTwo(max(8*names, 1024)),

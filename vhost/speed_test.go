@@ -30,7 +30,7 @@ func TestNoRuleObjectsToAUsualPath(t *testing.T) {
 func TestAFileThatShapesBodiesIsNotBypassed(t *testing.T) {
 	for text, once := range map[string]bool{
 		"expires 1d;": true, "location /a/ { gzip off; }": true, "include lempctl/headers.conf;": true,
-		"gzip off;": false, "sub_filter a b;": false, "ssi on;": false, "types { text/plain html; }": false, "include snippets/mine.conf;": false,
+		"gzip off;": false, "sub_filter a b;": false, "location /a/ { ssi on; }": false, "types { text/plain html; }": false, "include snippets/mine.conf;": false,
 	} {
 		config := exampleConfig(t)
 		config.Custom[CustomNginx.Path("example.com")] = text
@@ -54,15 +54,23 @@ func TestNoWildcardTakesASharingSitesName(t *testing.T) {
 	}
 }
 
-func TestTheAdminsSocketOptionsAreNotRepeated(t *testing.T) {
-	for listen, want := range map[string][2]bool{
-		"443 ssl": {true, true}, "[::]:443 ssl ipv6only=on": {false, true}, "80 deferred": {false, true}, "443 quic reuseport": {true, false},
-	} {
+func TestTheAdminsListenersAreNotRepeated(t *testing.T) {
+	for listen, ours := range map[string]bool{"8443 quic reuseport": true, "443 ssl reuseport": true, "443 quic reuseport": false, "[::]:443 quic reuseport": false} {
 		config := exampleConfig(t)
-		config.Host.OtherNginxFiles = []string{"server { listen " + listen + "; }"}
-		text := fileText(t, config, "nginx/nginx.conf")
-		if got := [2]bool{strings.Contains(text, "443 default_server backlog"), strings.Contains(text, "reuseport")}; got != want {
-			t.Errorf("beside %q, backlog and reuseport are %v", listen, got)
+		config.Custom[CustomNginx.Path("example.com")] = "listen " + listen + ";"
+		got := [2]bool{strings.Contains(fileText(t, config, "nginx/nginx.conf"), "reuseport"), strings.Contains(fileText(t, config, "nginx/sites/example.com.conf"), "quic")}
+		if got != [2]bool{ours, ours} {
+			t.Errorf("beside %q, our reuseport and listener are %v", listen, got)
+		}
+	}
+}
+
+func TestGzipOffAnywhereInASiteKeepsBrotliOff(t *testing.T) {
+	for text, on := range map[string]bool{"expires 1d;": true, "gzip off;": false, "location /raw/ { gzip off; }": false} {
+		config := exampleConfig(t)
+		config.Custom[CustomNginx.Path("example.com")] = text
+		if got := strings.Contains(fileText(t, config, "nginx/sites/example.com.conf")+fileText(t, config, "nginx/http.conf"), "brotli on"); got != on {
+			t.Errorf("%s: Brotli is %t", text, got)
 		}
 	}
 }

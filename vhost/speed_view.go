@@ -1,7 +1,6 @@
 package vhost
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,46 +8,42 @@ import (
 
 func (*serverView) CompressedDir() string { return RunDir + "/compressed" }
 
-func (v *serverView) CaddyMemoryMB() int64 { return int64(v.Host.Memory / 3 / MB) }
-
 func (v *serverView) KernelLimits() map[string]int { return v.Host.KernelLimits() }
 
 func (v *serverView) NginxHTTP3() bool { return v.Host.NginxHTTP3 && !v.Server.NoHTTP3 }
 func (v *serverView) CaddyHTTP3() bool { return v.Host.CaddyHTTP3 && !v.Server.NoHTTP3 }
 
-var socketOption = regexp.MustCompile(`^(backlog=|rcvbuf=|sndbuf=|fastopen=|ipv6only=|so_keepalive=|(reuseport|deferred|bind)$)`)
-
-// adminSetsSocketOptions looks at the TCP or at the QUIC listeners. nginx takes an address's options from one line only.
-func (v *serverView) adminSetsSocketOptions(quic bool) bool {
-	return slices.ContainsFunc(statements(strings.Join(v.adminsNginxFiles(), "\n"), true), func(s statement) bool {
-		return s.name == "listen" && slices.Contains(s.args, "quic") == quic && slices.ContainsFunc(s.args, socketOption.MatchString)
-	})
+// hasStatement looks at an nginx file's statements at any depth.
+func hasStatement(text string, is func(statement) bool) bool {
+	return slices.ContainsFunc(statements(text, true), is)
 }
 
-func (v *serverView) ListenOptions() string {
-	if v.adminSetsSocketOptions(false) {
-		return ""
+var everyAddress443 = regexp.MustCompile(`^(\*:|0\.0\.0\.0:|\[::\]:)?443$`)
+
+func listensForQUIC(s statement) bool {
+	return s.name == "listen" && slices.Contains(s.args, "quic") && everyAddress443.MatchString(s.args[0])
+}
+
+// AdminSetsQUICOptions matters since nginx takes an address's options from one line only.
+func (v *serverView) AdminSetsQUICOptions() bool {
+	texts := v.adminsNginxFiles()
+	for _, site := range v.sitesWhere(func(s *siteView) bool { return s.On(Nginx) }) {
+		texts = append(texts, site.customNginx())
 	}
-	return fmt.Sprint(" backlog=", v.Sizing.Backlog)
+	return hasStatement(strings.Join(texts, "\n"), func(s statement) bool { return listensForQUIC(s) && slices.Contains(s.args, "reuseport") })
 }
 
-func (v *serverView) QUICOptions() string {
-	if v.adminSetsSocketOptions(true) {
-		return ""
-	}
-	return " reuseport"
+func (s *siteView) customNginx() string       { return s.All.Custom[CustomNginx.Path(s.Domain)] }
+func (s *siteView) AdminListensForQUIC() bool { return hasStatement(s.customNginx(), listensForQUIC) }
+
+// Brotli is false where the admin has turned compression off.
+func (v *serverView) Brotli() bool {
+	return v.Host.NginxBrotli && !slices.Contains(slices.Concat(v.adminsDirectives["gzip"], v.adminsDirectives["brotli"]), "off")
 }
 
-// Brotli follows an admin who has turned gzip off.
-func (v *serverView) Brotli() string {
-	if slices.Contains(v.adminsDirectives["gzip"], "off") {
-		return "off"
-	}
-	return "on"
-}
-
-func (s *siteView) RefusesBrotli() bool {
-	return s.All.Host.NginxBrotli && slices.Contains(s.adminsDirectives["gzip"], "off") && !s.adminSets("brotli")
+func (s *siteView) UsesBrotli() bool {
+	return s.All.Brotli() && !s.adminSets("brotli") &&
+		!hasStatement(s.customNginx(), func(each statement) bool { return each.name == "gzip" && slices.Contains(each.args, "off") })
 }
 
 // adminSets reports whether the site's custom file has a directive that begins so, or includes a file that might.
@@ -62,15 +57,17 @@ func (s *siteView) adminSets(prefixes ...string) bool {
 	return false
 }
 
-// CompressesOnce is false where the admin's file changes what is sent for a file, which the compressor would not know.
+// CompressesOnce is false where the admin's files change what is sent for a file, which the
+// compressor would not know, or build pages from files, which must then come uncompressed.
 func (s *siteView) CompressesOnce() bool {
-	rewritesBodies := slices.ContainsFunc([]string{"sub_filter", "ssi"}, func(name string) bool { return s.All.adminsDirectives[name] != nil })
-	return !rewritesBodies && !s.hasCustomTypes() && !s.adminSets("gzip", "brotli", "sub_filter", "subs_filter", "ssi", "add_before_body",
-		"add_after_body", "xslt", "charset", "source_charset", "default_type", "etag", "proxy_")
-}
-
-func (s *siteView) hasCustomTypes() bool {
-	return slices.ContainsFunc(statements(s.All.Custom[CustomNginx.Path(s.Domain)], true), func(each statement) bool { return each.name == "types" })
+	joinsFiles := func(each statement) bool {
+		return slices.Contains([]string{"ssi", "add_before_body", "add_after_body"}, each.name)
+	}
+	_, filtersAll := s.All.adminsDirectives["sub_filter"]
+	_, joinsAll := s.All.adminsDirectives["ssi"]
+	return !filtersAll && !joinsAll &&
+		!hasStatement(s.customNginx(), func(each statement) bool { return joinsFiles(each) || each.name == "types" }) &&
+		!s.adminSets("gzip", "brotli", "sub_filter", "subs_filter", "xslt", "charset", "source_charset", "default_type", "etag", "proxy_", "limit_conn")
 }
 
 // Restricted reports whether a shared cache must not keep the site's files.

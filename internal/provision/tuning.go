@@ -3,14 +3,19 @@ package provision
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 
+	"lempctl/internal/host/files"
 	"lempctl/internal/host/kernel"
 	"lempctl/vhost"
 )
 
 // tune does what only makes the servers faster, so a host that refuses it gets a warning.
 func (s *Session) tune(ctx context.Context, work due, capacity vhost.Capacity) {
+	if !files.Exists(filepath.Join(vhost.CurrentDir, "systemd", vhost.CompressedUnit)) {
+		return // a failed change is returning to a generation that has no tuning
+	}
 	if work.has(vhost.RestartUnit, vhost.CompressedUnit) {
 		if err := s.Systemd.Restart(ctx, vhost.CompressedUnit); err != nil {
 			s.Report.Warn("nginx keeps its compressed copies in /run itself: %v", err)

@@ -57,7 +57,21 @@ func Update(ctx context.Context, s *provision.Session) error {
 	if err != nil {
 		return err
 	}
-	return s.Commit(ctx, restarts...)
+	if err := s.Commit(ctx, restarts...); err != nil {
+		return err
+	}
+	return renewCaddysEnvironment(ctx, s)
+}
+
+// renewCaddysEnvironment restarts a Caddy that lacks a variable which its unit has.
+func renewCaddysEnvironment(ctx context.Context, s *provision.Session) error {
+	variables, err := s.Systemd.Environment(ctx, vhost.CaddyUnit)
+	running, procsErr := procs.OfUnit(vhost.CaddyUnit)
+	if err := errors.Join(err, procsErr); err != nil || len(running) == 0 || slices.ContainsFunc(running, func(p procs.Process) bool { return p.HasVariables(variables) }) {
+		return err
+	}
+	s.Did("restart " + vhost.CaddyUnit)
+	return s.Commit(ctx, vhost.Effect{Action: vhost.RestartUnit, Target: vhost.CaddyUnit})
 }
 
 // outdated finds the sites' units that run replaced programs. Debian's packages
