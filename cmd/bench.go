@@ -14,8 +14,10 @@ import (
 	"lempctl/internal/bench"
 	"lempctl/internal/fault"
 	"lempctl/internal/host/files"
+	"lempctl/internal/progress"
 	"lempctl/internal/provision"
 	"lempctl/internal/state"
+	"lempctl/vhost"
 )
 
 func benchCommand() command {
@@ -64,6 +66,18 @@ func checkPageFile(path string) error {
 	return nil
 }
 
+// checkOutsideSites keeps root from writing where a site could lay a link.
+func checkOutsideSites(server vhost.Server, path string) error {
+	absolute, err := filepath.Abs(path)
+	for dir := filepath.Dir(absolute); err == nil && dir != "/"; dir = filepath.Dir(dir) {
+		if real, _ := filepath.EvalSymlinks(dir); strings.HasPrefix(real, server.SitesRoot+"/") {
+			return fault.Input("--html: %s is within a site, whose links root does not follow", path).
+				Hint("write it elsewhere, then copy it in with: lempctl exec DOMAIN -- tee bench.html <FILE")
+		}
+	}
+	return err
+}
+
 func runBench(c *call) (output, error) {
 	options, err := c.benchOptions()
 	if err != nil {
@@ -71,6 +85,16 @@ func runBench(c *call) (output, error) {
 	}
 	var plan *bench.Plan
 	if _, err := c.readSite(func(s *provision.Session, site state.Site) (_ output, err error) {
+		// A plan already asks for the pages.
+		if !c.Bool("yes") && !c.dryRun() && !c.canPrompt() {
+			return output{}, fault.Input("bench slows every site on this server while it runs, and there is no terminal to ask at; nothing was loaded").
+				Hint("add --yes, or --dry-run to see what it would do")
+		}
+		if c.IsSet("html") {
+			if err := checkOutsideSites(s.Desired.Server, c.String("html")); err != nil {
+				return output{}, err
+			}
+		}
 		plan, err = bench.NewPlan(c.ctx, s, site.Site, options)
 		return output{}, err
 	}); err != nil {
@@ -106,12 +130,8 @@ func runBench(c *call) (output, error) {
 }
 
 func (c *call) confirmLoad(plan *bench.Plan) error {
-	switch {
-	case c.Bool("yes") || c.dryRun():
+	if c.Bool("yes") || c.dryRun() {
 		return nil
-	case !c.canPrompt():
-		return fault.Input("bench slows every site on this server while it runs, and there is no terminal to ask at; nothing was loaded").
-			Hint("add --yes, or --dry-run to see what it would do")
 	}
 	return c.prompting(func(p prompter) error {
 		// The summary is ASCII with no control character: it has only escaped paths and a domain.
@@ -129,7 +149,7 @@ func (c *call) writePage(path string, report bench.Report, cutShort error) error
 	if err := report.WritePage(&page, warnings); err != nil {
 		return err
 	}
-	return files.Replace(path, page.Bytes(), 0o644)
+	return files.Replace(path, []byte(progress.Printable(page.String())), 0o644)
 }
 
 func (c *call) benchOutput(report bench.Report, page string) output {

@@ -66,6 +66,8 @@ func TestBench(t *testing.T) {
 		s.lempctl("addsite", site, "--https-only")
 		s.publish(site, map[string]string{
 			"a <b>.css": strings.Repeat("a{}\n", 1000), "index.php": "<?php echo 'hello';",
+			// It answers bench's two trials, and then only redirects.
+			"busy.php": `<?php session_start(); file_put_contents('/tmp/n', 'x', FILE_APPEND); if (filesize('/tmp/n') > 2) header('Location: /');`,
 			// It passes bench's single requests, which have a connection each, and fails the load.
 			"fails.php": `<?php if (!isset($_SERVER['HTTP_CONNECTION'])) http_response_code(500);`,
 		})
@@ -76,6 +78,7 @@ func TestBench(t *testing.T) {
 				s.refuses(2, words("bench "+site), "--yes")
 				s.refuses(2, words("bench "+site+" -y --path https://other.example/ --duration 0 --html /absent/a.html"), "--path", "--duration", "--html")
 				s.refuses(2, words("bench "+site+" -y --path /.env"), "status 403")
+				s.refuses(2, words("bench "+site+" -y --html "+siteDir(site)+"/public/a.html"), "within a site")
 				doc := s.benches(site + " --dry-run --slow")
 				equal(s, "changes", fmt.Sprint(doc.Changes), "[install the packages nghttp2-client, wrk, slowhttptest]")
 				equal(s, "targets", fmt.Sprint(doc.Targets), "[{nginx /a%20%3Cb%3E.css static} {caddy /a%20%3Cb%3E.css static} {nginx / php} {caddy / php}]")
@@ -106,8 +109,14 @@ func TestBench(t *testing.T) {
 		})
 
 		s.step("failures are no speed", func(s *server) {
-			s.lempctl(words("editsite " + site + " --servers nginx --ssl none --no-https-only")...)
-			doc := s.benches(site + brief + " --path /fails.php")
+			s.lempctl("editsite", site, "--servers", "nginx")
+			doc := s.benches(site + brief + " --path /busy.php")
+			if run := doc.Runs[1]; run.Protocol != "h2" || run.Failed == 0 || run.PerSecond != 0 {
+				s.Errorf("%+v", doc.Runs)
+			}
+			s.contains(fmt.Sprint(doc.Warnings), "may leave a session")
+			s.lempctl(words("editsite " + site + " --ssl none --no-https-only")...)
+			doc = s.benches(site + brief + " --path /fails.php")
 			if run := doc.Runs[0]; len(doc.Runs) != 1 || run.Failed == 0 || run.PerSecond != 0 || run.Latency != nil {
 				s.Errorf("%+v", doc.Runs)
 			}

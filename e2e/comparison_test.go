@@ -17,6 +17,7 @@ import (
 
 var (
 	rounds    = flag.Int("rounds", 3, "how often the comparison runs each load on each server")
+	noCaddy   = flag.Bool("no-caddy", false, "the comparison's loads leave Caddy out")
 	chartFile = flag.String("chart", "", "the comparison draws its chart into this SVG file")
 )
 
@@ -123,7 +124,7 @@ func (a arena) race(w work) map[string]score {
 	scores := map[string]score{}
 	for range *rounds {
 		for _, c := range a.contestants {
-			if w.isPHP() && !c.RunsPHP {
+			if w.isPHP() && !c.RunsPHP || *noCaddy && strings.Contains(c.Name, "Caddy") {
 				continue
 			}
 			s, command := scores[c.Name], words(w.tool)
@@ -163,9 +164,11 @@ func (a arena) judgeWork(b *testing.B, w work, scores map[string]score) {
 	}
 	nginx, caddy := scores[a.contestants[0].Name], scores[a.contestants[1].Name]
 	judge(b, "nginx/peer", median(nginx.perSecond)/best[peer], w.target)
-	if w.isPHP() {
+	switch {
+	case *noCaddy:
+	case w.isPHP():
 		judge(b, "caddy/peer", median(caddy.perSecond)/best[peer], w.target)
-	} else {
+	default:
 		judge(b, "caddy/stock", median(caddy.perSecond)/best[stockCaddy], 1)
 	}
 	if nginx.failed+caddy.failed > 0 {

@@ -135,20 +135,21 @@ func TestSpeedCostsNoCorrectness(t *testing.T) {
 			}
 		})
 
-		s.step("slow readers cannot take all the room for copies", func(s *server) {
-			s.sh(`head -c 370000 /dev/urandom | base64 -w0 >"$1/public/bundle.js"; echo 4096 4096 4096 >/proc/sys/net/ipv4/tcp_wmem
-				sed -i 's/lempctl_readers [0-9]*/lempctl_readers 3/' /etc/nginx/lempctl/compressed.conf; mount -o remount,size=2m /run/lempctl/compressed`, siteDir(site))
-			s.sh("systemctl restart nginx")
-			for range 6 {
-				s.warm(nginxHTTP, asBrowser(site, "/bundle.js"))
+		s.step("slow readers hold only so many copies", func(s *server) {
+			const readers = 250
+			s.sh(`cd "$1/public"; head -c 150000 /dev/urandom | base64 -w0 >bundle.js; for n in $(seq 0 "$2"); do ln bundle.js $n.js; done
+				echo 4096 4096 4096 >/proc/sys/net/ipv4/tcp_wmem
+				sed -i 's/lempctl_copies:[0-9]*K/lempctl_copies:32K/' /etc/nginx/lempctl/compressor.conf; systemctl restart nginx`, siteDir(site), fmt.Sprint(readers))
+			for n := range readers {
+				s.fetch(nginxHTTP, asBrowser(site, fmt.Sprintf("/%d.js", n)))
 				slow, err := s.host.Dial(s.Context(), "80")
 				s.check(err)
 				s.Cleanup(func() { _ = slow.Close() })
-				_, err = fmt.Fprintf(slow, "GET /bundle.js HTTP/1.1\r\nHost: %s\r\nAccept-Encoding: gzip\r\n\r\n", site)
+				_, err = fmt.Fprintf(slow, "GET /%d.js HTTP/1.1\r\nHost: %s\r\nAccept-Encoding: gzip\r\n\r\n", n, site)
 				s.check(err)
-				time.Sleep(time.Second) // until that copy is replaced
 			}
-			equal(s, "the file", len(s.warm(nginxHTTP, asBrowser(site, "/bundle.js")).text()), 493336)
+			equal(s, "one more file", len(s.warm(nginxHTTP, asBrowser(site, "/bundle.js")).text()), 200000)
+			s.lacks(s.sh("grep -ahs ^KEY /run/lempctl/compressed/* || true"), "bundle.js")
 			s.sh("echo 4096 16384 4194304 >/proc/sys/net/ipv4/tcp_wmem")
 		})
 

@@ -155,6 +155,12 @@ func (s Server) Endpoints() []Endpoint {
 	}
 }
 
+// PlainEndpoint returns a web server's port for HTTP.
+func (s Server) PlainEndpoint(server WebServer) Endpoint {
+	all := s.Endpoints()
+	return all[slices.IndexFunc(all, func(e Endpoint) bool { return e.Server == server && !e.TLS })]
+}
+
 // EndpointsOf returns those that serve the site.
 func (s Server) EndpointsOf(site Site) []Endpoint {
 	return slices.DeleteFunc(s.Endpoints(), func(e Endpoint) bool {

@@ -60,7 +60,8 @@ type nginxLimits struct {
 	KeptFiles                                                    int // that a worker keeps open between requests
 	// nginx trims its compressed copies to CompressedCache every few seconds. CompressedRoom is the hard limit.
 	CompressedCache, CompressedRoom Size
-	CompressedReaders               int // together they hold at most half of that room
+	// CopiesZone takes 128 bytes for each copy that is being read, and so keeps those within that room.
+	CopiesZone Size
 }
 
 func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
@@ -76,14 +77,14 @@ func nginxLimitsFor(host Host, sites []HostedSite) nginxLimits {
 	}
 	// A request holds a client and a file or upstream; each site holds two logs; and some files are kept.
 	openFiles := min(powerOfTwo(3*connections+2*len(sites)), host.MaxOpenFiles)
-	room := min(host.Memory/8, 2*GB) / MB * MB
+	room := min(max(host.Memory/8, 128*MB), 2*GB) / MB * MB
 	return nginxLimits{
-		Connections:       min(connections, openFiles/2),
-		OpenFiles:         openFiles,
-		KeptFiles:         openFiles / 16,
-		CompressedCache:   min(host.Memory/64, 256*MB) / MB * MB,
-		CompressedRoom:    room,
-		CompressedReaders: max(int(room/MB), 1),
+		Connections:     min(connections, openFiles/2),
+		OpenFiles:       openFiles,
+		KeptFiles:       openFiles / 16,
+		CompressedCache: min(host.Memory/64, 256*MB) / MB * MB,
+		CompressedRoom:  room,
+		CopiesZone:      max(room/MB*128/KB*KB, 32*KB),
 		// A bucket has room for four of the longest names, with their pointers.
 		NameBucket: powerOfTwo(max(4*(longest+18), 256)),
 		NameTable:  powerOfTwo(max(8*names, 1024)),

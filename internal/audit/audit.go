@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -73,12 +74,8 @@ func (a *Audit) Run(ctx context.Context, full bool) (Report, error) {
 			servers = append(servers, Server{Name: endpoint.Server, URL: endpoint.URL(a.site.Domain), Pages: []Page{}, endpoint: endpoint})
 		}
 	}
-	paths := []string{"/"}
-	// A location for assets is where an add_header most often drops the others.
-	for _, file := range sitedir.Samples(a.server, a.site.Site, 1) {
-		paths = append(paths, probe.PathOf(file))
-	}
 	a.report.Step("Looking at %s", a.site.Domain)
+	paths := a.paths(ctx, servers)
 	err := eachAtOnce(ctx, servers, func(ctx context.Context, server *Server) error { return a.observe(ctx, server, paths) })
 	if err == nil && full {
 		a.report.Step("Running testssl.sh, which takes a minute or two")
@@ -88,6 +85,22 @@ func (a *Audit) Run(ctx context.Context, full bool) (Report, error) {
 		return Report{}, err
 	}
 	return Report{a.site.Domain, servers, judge(a.site.Site, a.expected, servers, time.Now())}, nil
+}
+
+// paths returns the front page and a file that is served, since a location
+// for assets is where an add_header most often drops the others.
+func (a *Audit) paths(ctx context.Context, servers []Server) []string {
+	const samplesTried = 10
+	for _, file := range sitedir.Samples(a.server, a.site.Site, samplesTried) {
+		path := probe.PathOf(file)
+		if slices.ContainsFunc(servers, func(server Server) bool {
+			answer, _ := probe.Visit{Endpoint: server.endpoint, Domain: a.site.Domain, Path: path, Header: a.login(path)}.Get(ctx) // the status says enough
+			return answer.Status == http.StatusOK
+		}) {
+			return []string{"/", path}
+		}
+	}
+	return []string{"/"}
 }
 
 func eachAtOnce(ctx context.Context, servers []Server, do func(context.Context, *Server) error) error {

@@ -10,8 +10,8 @@ import (
 	"lempctl/vhost"
 )
 
-// Checks returns all of them, in the order in which their findings are shown.
-func Checks() []Check {
+// inOrder returns the checks in the order in which their findings are shown.
+func inOrder() []Check {
 	return []Check{Answers, Protocols, Ciphers, ALPN, Chain, Pins, Resumption, Compression, Headers, TestSSL}
 }
 
@@ -55,7 +55,7 @@ func judge(site vhost.Site, expected expectation, servers []Server, now time.Tim
 		v.comparePages(seen[0], seen[1])
 	}
 	slices.SortStableFunc(v.findings, func(a, b Finding) int {
-		return cmp.Or(slices.Index(Checks(), a.Check)-slices.Index(Checks(), b.Check), cmp.Compare(a.Severity, b.Severity))
+		return cmp.Or(slices.Index(inOrder(), a.Check)-slices.Index(inOrder(), b.Check), cmp.Compare(a.Severity, b.Severity))
 	})
 	return v.findings
 }

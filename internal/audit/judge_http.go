@@ -13,6 +13,10 @@ import (
 var (
 	announcedPin   = regexp.MustCompile(`pin-sha256="([^"]*)"`)
 	positiveMaxAge = regexp.MustCompile(`(?i)max-age="?0*[1-9]`)
+	shortMaxAge    = regexp.MustCompile(`(?i)max-age="?[1-9]\d{0,5}\b`) // under 12 days
+	noSniffing     = regexp.MustCompile(`(?i)^nosniff(,|$)`)
+	noFraming      = regexp.MustCompile(`(?i)^(deny|sameorigin)(,|$)`)
+	anyAncestor    = regexp.MustCompile(`frame-ancestors[^;,]* \*([ ;,]|$)`)
 	versionNumber  = regexp.MustCompile(`/\d+\.\d`)
 	nonce          = regexp.MustCompile(`'nonce-[^']*'`)
 )
@@ -37,6 +41,8 @@ func (v *verdict) page(server Server, page Page) {
 	case page.Status == 0:
 		v.note(Answers, Problem, server.Name, v.run("doctor"), "%s gets no answer", page.Path)
 		return
+	case setting == "--suspend":
+		v.note(Answers, Warning, server.Name, v.run("editsite", "--suspend=no"), "the site is suspended, so the headers are those of the status %d", page.Status)
 	case setting != "":
 		v.note(Answers, Warning, server.Name, "to audit the site's own pages, let 127.0.0.1 in for a while",
 			"the site's %s keeps the audit out, so the headers are those of the status %d", setting, page.Status)
@@ -63,6 +69,7 @@ func (v *verdict) headers(server Server, page Page) {
 	if len(missing) > 0 {
 		v.note(Headers, Problem, server.Name, restore, "%s lacks %s", page.Path, listed(missing))
 	}
+	v.headerValues(server, page)
 	switch {
 	case server.TLS == nil || positiveMaxAge.MatchString(page.Headers[hstsHeader]):
 	case v.site.HSTS:
@@ -80,6 +87,29 @@ func (v *verdict) headers(server Server, page Page) {
 	if len(page.openCookies) > 0 {
 		v.note(Headers, Warning, server.Name, "have the application mark them; for PHP's sessions, put session.cookie_secure = 1 in "+vhost.CustomPHP.Path(v.site.Domain),
 			"%s sets cookies without Secure: %s", page.Path, listed(page.openCookies))
+	}
+}
+
+// headerValues finds the headers that are there and protect nothing.
+func (v *verdict) headerValues(server Server, page Page) {
+	note := func(severity Severity, name, better string) {
+		v.note(Headers, severity, server.Name, "have the application or the custom file send "+better+", or leave the header to lempctl",
+			"%s has %s: %s", page.Path, name, page.Headers[name])
+	}
+	if value := page.Headers[sniffHeader]; value != "" && !noSniffing.MatchString(value) {
+		note(Problem, sniffHeader, "nosniff")
+	}
+	// Browsers go by frame-ancestors where there is one. A site may mean to be framed.
+	if policy, frames := page.Headers[policyHeader], page.Headers[framesHeader]; anyAncestor.MatchString(policy) {
+		note(Warning, policyHeader, "the origins that may frame it")
+	} else if frames != "" && !strings.Contains(policy, "frame-ancestors") && !noFraming.MatchString(frames) {
+		note(Problem, framesHeader, "DENY or SAMEORIGIN")
+	}
+	if strings.HasSuffix(strings.ToLower(page.Headers[referrerHeader]), "unsafe-url") {
+		note(Warning, referrerHeader, "strict-origin-when-cross-origin")
+	}
+	if server.TLS != nil && shortMaxAge.MatchString(page.Headers[hstsHeader]) {
+		note(Warning, hstsHeader, "a max-age of months")
 	}
 }
 
@@ -121,8 +151,12 @@ func (v *verdict) plainHTTP(server Server) {
 }
 
 func (v *verdict) openPassword(server Server, flags string) {
+	severity := Problem
+	if len(v.site.TrustedProxies) > 0 { // the proxy may end TLS
+		severity = Warning
+	}
 	if len(v.site.Auth) > 0 {
-		v.note(Protocols, Problem, server.Name, v.run("editsite", flags), "the site's password is asked for over plain HTTP")
+		v.note(Protocols, severity, server.Name, v.run("editsite", flags), "the site's password is asked for over plain HTTP")
 	}
 }
 

@@ -85,6 +85,18 @@ func TestWhatIsAProblemAndWhatAWarning(t *testing.T) {
 			s.header(hstsHeader, "")
 			s.both(func(server *Server) { server.PlainHTTP = &PlainHTTP{Status: 200} })
 		}, "warning protocols; warning chain"},
+		"sniffing allowed":  {func(s *scene) { s.header(sniffHeader, "off") }, "problem headers"},
+		"framing allowed":   {func(s *scene) { s.header(framesHeader, "ALLOWALL") }, "problem headers"},
+		"framing by anyone": {func(s *scene) { s.header(policyHeader, "frame-ancestors 'self' *; img-src *") }, "warning headers"},
+		"framing by some": {func(s *scene) {
+			s.header(framesHeader, "ALLOWALL")
+			s.header(policyHeader, "frame-ancestors *.example.com; img-src *")
+		}, ""},
+		"a telling referrer": {func(s *scene) { s.header(referrerHeader, "unsafe-url") }, "warning headers"},
+		"HSTS for a second":  {func(s *scene) { s.header(hstsHeader, "max-age=1") }, "warning headers"},
+		"a password behind a proxy": {func(s *scene) {
+			s.site.Auth, s.site.TrustedProxies, s.nginx.PlainHTTP = []vhost.AuthRule{"bob@/"}, []vhost.Range{"10.0.0.0/8"}, &PlainHTTP{Status: 401}
+		}, "warning protocols [nginx]"},
 		"a stopped server":      {func(s *scene) { s.caddy = Server{Name: vhost.Caddy, Error: notRunning} }, "problem answers [caddy]"},
 		"no answer":             {func(s *scene) { s.caddy.Pages[0] = Page{Path: "/"} }, "problem answers [caddy]"},
 		"another status":        {func(s *scene) { s.caddy.Pages[0].Status = 403 }, "problem answers"},

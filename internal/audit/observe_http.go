@@ -15,15 +15,17 @@ import (
 )
 
 const (
-	hstsHeader   = "strict-transport-security"
-	pinsHeader   = "public-key-pins"
-	framesHeader = "x-frame-options"
-	policyHeader = "content-security-policy"
+	hstsHeader     = "strict-transport-security"
+	pinsHeader     = "public-key-pins"
+	framesHeader   = "x-frame-options"
+	sniffHeader    = "x-content-type-options"
+	referrerHeader = "referrer-policy"
+	policyHeader   = "content-security-policy"
 )
 
 var (
 	// usualHeaders are on every response of a site that lempctl has set up.
-	usualHeaders = []string{"x-content-type-options", framesHeader, "referrer-policy"}
+	usualHeaders = []string{sniffHeader, framesHeader, referrerHeader}
 	// securityHeaders must be the same from both servers.
 	securityHeaders = slices.Concat(usualHeaders, []string{
 		hstsHeader, pinsHeader, policyHeader, "permissions-policy", "access-control-allow-origin",
@@ -88,8 +90,6 @@ func (a *Audit) login(path string) http.Header {
 }
 
 func (a *Audit) plainHTTP(ctx context.Context, server vhost.WebServer) *PlainHTTP {
-	endpoints := a.server.Endpoints()
-	plain := endpoints[slices.IndexFunc(endpoints, func(e vhost.Endpoint) bool { return e.Server == server && !e.TLS })]
-	answer, _ := probe.Visit{Endpoint: plain, Domain: a.site.Domain, Path: "/"}.Get(ctx) // the status says enough
+	answer, _ := probe.Visit{Endpoint: a.server.PlainEndpoint(server), Domain: a.site.Domain, Path: "/"}.Get(ctx) // the status says enough
 	return &PlainHTTP{answer.Status, answer.Status/100 == 3 && strings.HasPrefix(answer.Header.Get("Location"), "https://")}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/http"
 	"net/url"
 	"runtime"
 	"slices"
@@ -109,6 +110,10 @@ func (p *Plan) run(ctx context.Context, tools load.Tools, step step) (Run, error
 	})
 	if err != nil {
 		return Run{}, err
+	}
+	if step.Status < http.StatusMultipleChoices { // a page that turns to redirecting under load is not the page
+		wrong := min(result.Redirected, result.Succeeded)
+		result.Succeeded, result.Failed = result.Succeeded-wrong, result.Failed+wrong
 	}
 	if result.LostClients > 0 {
 		p.report.Warn("%s ended HTTP/2 connections early, as a reload or a keepalive_requests below 1000 does; the requests left on them count as failed", step.Server)

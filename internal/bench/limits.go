@@ -20,6 +20,10 @@ func checkLogSpace(domain vhost.Domain) error {
 		return fault.New("every request is logged, and the disk of %s has only %s free", domain.LogDir(), byteSize(free)).
 			Hint("bench leaves %s free: make room, or load less with --duration", byteSize(logReserve))
 	}
+	if disk.Files > 0 && disk.Ffree < disk.Files/20 {
+		return fault.New("the disk of %s has room for only %d more files, and a request may leave a session", domain.LogDir(), disk.Ffree).
+			Hint("delete old sessions in %s/sessions, or other small files", domain.DataDir())
+	}
 	return nil
 }
 

@@ -45,7 +45,7 @@ func ParseOptions(paths []string, concurrency, duration string, slow bool) (Opti
 			options.Paths = append(options.Paths, path)
 		}
 	}
-	for typed := range strings.SplitSeq(concurrency, ",") {
+	for _, typed := range slices.Compact(strings.Split(concurrency, ",")) {
 		level, err := strconv.Atoi(strings.TrimSpace(typed))
 		if err != nil || level < 1 || level > maxConcurrency {
 			problems = append(problems, fault.Input("--concurrency: %q is not a number from 1 to %d", typed, maxConcurrency).Hint("write it like %s", DefaultConcurrency))

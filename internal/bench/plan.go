@@ -182,6 +182,9 @@ func (p *Plan) try(ctx context.Context, path string) (targets []Target, refusals
 			refusals = append(refusals, p.refusal(visit, answer.Status, err))
 			continue
 		}
+		if answer.Header.Get("Set-Cookie") != "" {
+			p.report.Warn("%s sets a cookie, so each request of the load may leave a session behind in the site's files or database", path)
+		}
 		target := Target{
 			Server: endpoint.Server, Path: path, Kind: p.kindOf(path), URL: visit.URL(), Status: answer.Status, BodyBytes: answer.Bytes,
 			Encoding: answer.Header.Get("Content-Encoding"), Protocols: []Protocol{HTTP1}, endpoint: endpoint,

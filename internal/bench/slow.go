@@ -54,9 +54,7 @@ func (p *Plan) slowSteps() (steps []slowStep) {
 }
 
 func (p *Plan) runSlow(ctx context.Context, tools load.Tools, step slowStep) (SlowRun, error) {
-	endpoints := p.server.Endpoints()
-	plain := endpoints[slices.IndexFunc(endpoints, func(e vhost.Endpoint) bool { return e.Server == step.Server && !e.TLS })]
-	address, err := url.Parse(p.visit(plain, step.Path).URL())
+	address, err := url.Parse(p.visit(p.server.PlainEndpoint(step.Server), step.Path).URL())
 	if err != nil {
 		return SlowRun{}, err
 	}

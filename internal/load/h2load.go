@@ -38,6 +38,7 @@ func (t Tools) H2load(ctx context.Context, job Job) (Result, error) {
 		}
 		total.Succeeded, total.Failed, total.LostClients = total.Succeeded+round.Succeeded, total.Failed+round.Failed, total.LostClients+round.LostClients
 		total.Elapsed, total.Bytes, times = total.Elapsed+round.Elapsed, total.Bytes+round.Bytes, append(times, roundTimes...)
+		total.Redirected += round.Redirected
 		perConnection = job.nextRound(perConnection, round, time.Until(end))
 	}
 	total.Latency = percentiles(times)

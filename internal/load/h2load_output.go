@@ -32,7 +32,7 @@ func ParseH2load(output string) (Result, error) {
 	}
 	return Result{
 		Succeeded: min(count(requests[1]), count(statuses[1])+count(statuses[2])), Failed: count(requests[2]),
-		Elapsed: elapsed, Bytes: count(traffic[1]), LostClients: strings.Count(output, "Process Request Failure"),
+		Redirected: count(statuses[2]), Elapsed: elapsed, Bytes: count(traffic[1]), LostClients: strings.Count(output, "Process Request Failure"),
 	}, nil
 }
 

@@ -19,6 +19,8 @@ type Result struct {
 	Bytes int64
 	// Latency is zero where the output has none: h2load's, and wrk's without --latency.
 	Latency Latency
+	// Redirected counts those of Succeeded that had a status of 3xx. wrk does not tell.
+	Redirected int64
 	// LostClients counts the clients of h2load whose connection the server ended, as nginx does after
 	// keepalive_requests. In a timed run they do not connect again, so the speed is then too low.
 	LostClients int

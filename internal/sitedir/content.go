@@ -22,8 +22,8 @@ const (
 	maxSampleSize     = 1 << 20
 )
 
-// Text comes first, since it shows the servers' compression too.
-var sampleKinds = [][]string{{".css", ".js", ".html", ".svg", ".txt"}, {".png", ".jpg", ".jpeg", ".webp", ".gif", ".ico", ".woff2"}}
+// Text comes first, since it shows the servers' compression too. Of that, custom rules most often single out styles and scripts.
+var sampleKinds = [][]string{{".css", ".js"}, {".html", ".svg", ".txt"}, {".png", ".jpg", ".jpeg", ".webp", ".gif", ".ico", ".woff2"}}
 
 // openPublic returns the site's public folder and its web root within that, which
 // is not opened by name, since the site can make a link of it.
