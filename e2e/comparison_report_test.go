@@ -71,8 +71,8 @@ func (t *resultTable) drawChart(path string) error {
 			}
 			y += rowHeight
 			width := int(barWidth * rate / most)
-			fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%d" height="13" fill="%s"/><text x="%d" y="%[2]d">%[9].0f</text>`+"\n",
-				left-6, y, html.EscapeString(c.Name), left, y-10, width, colour, left+width+4, rate)
+			fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%d" height="13" fill="%s"/><text x="%d" y="%d">%.0f</text>`+"\n",
+				left-6, y, html.EscapeString(c.Name), left, y-10, width, colour, left+width+4, y, rate)
 		}
 	}
 	return os.WriteFile(path, []byte(svg.String()+"</svg>\n"), 0o644)
