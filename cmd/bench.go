@@ -70,7 +70,7 @@ func checkPageFile(path string) error {
 func checkOutsideSites(server vhost.Server, path string) error {
 	absolute, err := filepath.Abs(path)
 	for dir := filepath.Dir(absolute); err == nil && dir != "/"; dir = filepath.Dir(dir) {
-		if real, _ := filepath.EvalSymlinks(dir); strings.HasPrefix(real, server.SitesRoot+"/") {
+		if resolved, _ := filepath.EvalSymlinks(dir); strings.HasPrefix(resolved, server.SitesRoot+"/") {
 			return fault.Input("--html: %s is within a site, whose links root does not follow", path).
 				Hint("write it elsewhere, then copy it in with: lempctl exec DOMAIN -- tee bench.html <FILE")
 		}
