@@ -137,20 +137,23 @@ func TestSpeedCostsNoCorrectness(t *testing.T) {
 
 		s.step("slow readers hold only so many copies", func(s *server) {
 			const readers = 250
-			s.sh(`cd "$1/public"; head -c 150000 /dev/urandom | base64 -w0 >bundle.js; for n in $(seq 0 "$2"); do ln bundle.js $n.js; done
-				echo 4096 4096 4096 >/proc/sys/net/ipv4/tcp_wmem
+			s.sh(`cd "$1/public"; head -c 360000 /dev/urandom | base64 -w0 >bundle.js; for n in $(seq 0 "$2"); do ln bundle.js $n.js; done
+				cd /proc/sys/net/ipv4; cat tcp_rmem tcp_wmem >/root/buffers; echo 65536 65536 65536 | tee tcp_rmem >tcp_wmem
 				sed -i 's/lempctl_copies:[0-9]*K/lempctl_copies:32K/' /etc/nginx/lempctl/compressor.conf; systemctl restart nginx`, siteDir(site), fmt.Sprint(readers))
 			for n := range readers {
-				s.fetch(nginxHTTP, asBrowser(site, fmt.Sprintf("/%d.js", n)))
+				s.fetch(nginxHTTP, asBrowser(site, fmt.Sprintf("/%d.js", n))) // a copy is kept from the second request on
 				slow, err := s.host.Dial(s.Context(), "80")
 				s.check(err)
 				s.Cleanup(func() { _ = slow.Close() })
 				_, err = fmt.Fprintf(slow, "GET /%d.js HTTP/1.1\r\nHost: %s\r\nAccept-Encoding: gzip\r\n\r\n", n, site)
 				s.check(err)
+				_, err = slow.Read(make([]byte, 1))
+				s.check(err)
 			}
-			equal(s, "one more file", len(s.warm(nginxHTTP, asBrowser(site, "/bundle.js")).text()), 200000)
+			equal(s, "readers that hang", s.sh("ss -Htn state established 'sport = 80' | awk '$2 > 0' | wc -l"), fmt.Sprint(readers))
+			equal(s, "one more file", len(s.warm(nginxHTTP, asBrowser(site, "/bundle.js")).text()), 480000)
 			s.lacks(s.sh("grep -ahs ^KEY /run/lempctl/compressed/* || true"), "bundle.js")
-			s.sh("echo 4096 16384 4194304 >/proc/sys/net/ipv4/tcp_wmem")
+			s.sh("cd /proc/sys/net/ipv4; head -1 /root/buffers >tcp_rmem; tail -1 /root/buffers >tcp_wmem")
 		})
 
 		s.step("the admin's own rules still decide", func(s *server) {
