@@ -1,10 +1,13 @@
 package cmd
 
-import "lempctl/internal/provision"
+import (
+	"lempctl/internal/host/apt"
+	"lempctl/internal/provision"
+)
 
 // installTools takes the server's lock only if a package is missing, and only for as long as apt runs.
 func (c *call) installTools(packages ...string) error {
-	missing, err := provision.MissingTools(c.ctx, packages...)
+	missing, err := apt.Missing(c.ctx, packages...)
 	if err != nil || len(missing) == 0 {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"syscall"
 
 	"lempctl/internal/fault"
+	"lempctl/internal/host/facts"
 	"lempctl/vhost"
 )
 
@@ -12,16 +13,16 @@ import (
 const logReserve = 512 << 20
 
 func checkLogSpace(domain vhost.Domain) error {
-	var disk syscall.Statfs_t
-	if err := syscall.Statfs(domain.LogDir(), &disk); err != nil {
+	disk, err := facts.DiskOf(domain.LogDir())
+	if err != nil {
 		return fault.New("cannot look at %s: %w", domain.LogDir(), err).Hint("run: lempctl doctor --fix")
 	}
-	if free := disk.Bavail * uint64(disk.Bsize); free < logReserve {
-		return fault.New("every request is logged, and the disk of %s has only %s free", domain.LogDir(), byteSize(free)).
+	if disk.FreeBytes < logReserve {
+		return fault.New("every request is logged, and the disk of %s has only %s free", domain.LogDir(), byteSize(disk.FreeBytes)).
 			Hint("bench leaves %s free: make room, or load less with --duration", byteSize(logReserve))
 	}
-	if disk.Files > 0 && disk.Ffree < disk.Files/20 {
-		return fault.New("the disk of %s has room for only %d more files, and a request may leave a session", domain.LogDir(), disk.Ffree).
+	if disk.Files > 0 && disk.FreeFiles < disk.Files/20 {
+		return fault.New("the disk of %s has room for only %d more files, and a request may leave a session", domain.LogDir(), disk.FreeFiles).
 			Hint("delete old sessions in %s/sessions, or other small files", domain.DataDir())
 	}
 	return nil

@@ -56,24 +56,17 @@ func (s *Session) planPackages(ctx context.Context, c *change) error {
 		return nil
 	}
 	slices.Sort(needed)
-	installed, err := apt.Installed(ctx, needed...)
-	c.packages = slices.DeleteFunc(slices.Compact(needed), func(name string) bool { return installed[name].Version != "" })
+	var err error
+	c.packages, err = apt.Missing(ctx, slices.Compact(needed)...)
 	if len(c.packages) > 0 {
 		s.Did("install the packages " + strings.Join(c.packages, ", "))
 	}
 	return err
 }
 
-// MissingTools returns those of the packages that the host lacks. It needs no session, so a
-// command that finds its tools in place waits for no other.
-func MissingTools(ctx context.Context, packages ...string) ([]string, error) {
-	installed, err := apt.Installed(ctx, packages...)
-	return slices.DeleteFunc(slices.Clone(packages), func(name string) bool { return installed[name].Version != "" }), err
-}
-
 // InstallTools installs the packages, which must bring no daemon, that a command needs on its first use.
 func (s *Session) InstallTools(ctx context.Context, packages ...string) error {
-	missing, err := MissingTools(ctx, packages...)
+	missing, err := apt.Missing(ctx, packages...)
 	if err != nil || len(missing) == 0 {
 		return err
 	}

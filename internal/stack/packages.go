@@ -28,11 +28,6 @@ var (
 	companionUnits = []string{inetdUnit, "php*-fpm.service"}
 )
 
-func missingPackages(ctx context.Context) ([]string, error) {
-	installed, err := apt.Installed(ctx, packages...)
-	return slices.DeleteFunc(slices.Clone(packages), func(name string) bool { return installed[name].Version != "" }), err
-}
-
 // installPackages lets the packages start no daemon that is not running already.
 func installPackages(ctx context.Context, s *provision.Session, names []string) error {
 	running, err := s.Systemd.Running(ctx, daemonUnits...)

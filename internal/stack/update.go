@@ -33,7 +33,7 @@ func Update(ctx context.Context, s *provision.Session) error {
 		return errors.Join(err, s.Commit(ctx))
 	}
 
-	missing, err := missingPackages(ctx)
+	missing, err := apt.Missing(ctx, packages...)
 	if err != nil {
 		return err
 	}

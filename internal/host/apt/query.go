@@ -27,6 +27,12 @@ func Installed(ctx context.Context, patterns ...string) (map[string]Package, err
 	return parse(out), nil
 }
 
+// Missing returns those of the packages that are not fully installed.
+func Missing(ctx context.Context, names ...string) ([]string, error) {
+	installed, err := Installed(ctx, names...)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return installed[name].Version != "" }), err
+}
+
 // With no cache files named, apt writes none.
 var noCache = []string{"-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "-o", "Dir::Log::Planner="}
 
