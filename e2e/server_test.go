@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -148,10 +149,15 @@ func siteDir(domain string) string { return "/home/nginx/domains/" + domain }
 // publish puts files below a site's public folder, owned by its user.
 func (s *server) publish(domain string, files map[string]string) {
 	s.Helper()
+	root := siteDir(domain) + "/public"
+	replaces := s.run(append([]string{"sh", "-c", `cd "$0" && for f; do [ -f "$f" ] && exit; done`, root}, slices.Collect(maps.Keys(files))...)...).code == 0
 	for name, content := range files {
-		s.write(siteDir(domain)+"/public/"+name, content)
+		s.write(root+"/"+name, content)
 	}
-	s.sh(`chown -hR --reference="$1" "$1"`, siteDir(domain)+"/public")
+	s.sh(`chown -hR --reference="$1" "$1"`, root)
+	if replaces {
+		time.Sleep(2 * time.Second) // as long as nginx and PHP may go on with the earlier file
+	}
 }
 
 // addPHPSite adds a site whose /name.php prints its domain.
