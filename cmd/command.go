@@ -27,12 +27,20 @@ type command struct {
 }
 
 func commands() []command {
-	return slices.Concat(stackCommands(), siteCommands(), viewCommands(), []command{certsCommand(), ftpCommand(), dbCommand()}, dailyCommands(), serviceCommands(), serverFileCommands(), []command{rollbackCommand(), doctorCommand(), benchCommand(), auditCommand()}, []command{{
+	return slices.Concat(
+		stackCommands(), siteCommands(), viewCommands(), []command{certsCommand(), ftpCommand(), dbCommand()},
+		dailyCommands(), logsCommands(), backupCommands(), cloneCommands(), firewallCommands(), serviceCommands(),
+		serverFileCommands(), []command{rollbackCommand(), doctorCommand(), benchCommand(), auditCommand(), versionCommand()},
+	)
+}
+
+func versionCommand() command {
+	return command{
 		name: "version", summary: "Show lempctl's version", examples: []string{"version"},
 		run: func(*call) (output, error) {
 			return output{json: map[string]string{"version": version()}, text: "lempctl " + version() + "\n"}, nil
 		},
-	}})
+	}
 }
 
 // buildVersion is set by install.sh through the linker.

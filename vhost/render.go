@@ -26,6 +26,8 @@ func Render(config Config) (Rendering, error) {
 	r.webFiles()
 	r.ftp()
 	r.system()
+	r.backup()
+	r.firewall()
 	slices.SortFunc(r.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return Rendering{Files: r.files, Hashes: r.hashes}, r.err
 }

@@ -30,6 +30,8 @@ type Server struct {
 	PublicAddress  string
 	Hostname       Domain
 	NoHTTP3        bool
+	Backup         Backup
+	Firewall       Firewall
 }
 
 // NewServer returns a server with every setting at its default.
@@ -45,13 +47,15 @@ func (s Server) checkTogether() error {
 	if s.CaddyHTTPPort == s.CaddyHTTPSPort {
 		return fault.Input("Caddy's HTTP and HTTPS ports are both %d", s.CaddyHTTPPort).Hint("give two different ports")
 	}
-	return nil
+	return errors.Join(s.checkBackup(), s.checkFirewall())
 }
 
 // ServerSettings returns the definitions of the server's settings.
 func ServerSettings() []Setting[Server] { return slices.Clone(serverSettings) }
 
-var serverSettings = []Setting[Server]{
+var serverSettings = slices.Concat(stackSettings, backupSettings, firewallSettings)
+
+var stackSettings = []Setting[Server]{
 	single(Setting[Server]{
 		Key: "caddy-http-port", Placeholder: "PORT", Default: "8888",
 		Help: "Caddy's port for HTTP",

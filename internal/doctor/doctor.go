@@ -30,11 +30,13 @@ const (
 	Disk         Check = "disk"
 	Permissions  Check = "permissions"
 	Drift        Check = "drift"
+	Backups      Check = "backups"
+	Firewall     Check = "firewall"
 )
 
 // Checks returns all of them, in the order in which their findings are shown.
 func Checks() []Check {
-	return []Check{Disk, Drift, Permissions, Units, Ports, Databases, Answers, Certificates, DNS}
+	return []Check{Disk, Drift, Permissions, Units, Ports, Databases, Answers, Certificates, DNS, Backups, Firewall}
 }
 
 // Severity says whether a finding makes the server unhealthy.
@@ -93,7 +95,7 @@ func Examine(ctx context.Context, s *provision.Session, sites []state.Site, stea
 		return nil, err
 	}
 	s.Report.Step("Examining the server")
-	for _, check := range []func(context.Context) error{e.units, e.disk, e.drift, e.permissions, e.ports, e.databases, e.certificates} {
+	for _, check := range []func(context.Context) error{e.units, e.disk, e.drift, e.permissions, e.ports, e.databases, e.certificates, e.backups, e.firewall} {
 		err = errors.Join(err, check(ctx))
 	}
 	steady()

@@ -1,0 +1,3 @@
+package cmd
+
+func backupCommands() []command { return nil }

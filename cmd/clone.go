@@ -1,0 +1,3 @@
+package cmd
+
+func cloneCommands() []command { return nil }

@@ -1,0 +1,3 @@
+package cmd
+
+func firewallCommands() []command { return nil }

@@ -1,0 +1,3 @@
+package cmd
+
+func logsCommands() []command { return nil }
