@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -37,12 +38,17 @@ func TestAccess(t *testing.T) {
 		every := words("/ /a.txt /name.php /link.php /own /missing")
 		edit := func(flags string) { s.lempctl(append([]string{"editsite", site}, words(flags)...)...) }
 
-		s.step("Caddy's copy is not for search engines", func(s *server) {
-			for _, e := range everyEndpoint {
-				for _, path := range append(every, "/.env") {
-					equal(s, e.String()+path, strings.Join(s.get(e, site, path).Header.Values("X-Robots-Tag"), "|"), map[bool]string{true: "noindex"}[e == caddyHTTP || e == caddyHTTPS])
+		s.step("Caddy's copy is not for search engines, nor is a site that says so", func(s *server) {
+			markedOn := func(marked ...endpoint) {
+				for _, e := range everyEndpoint {
+					for _, path := range append(every, "/.env") {
+						equal(s, e.String()+path, strings.Join(s.get(e, site, path).Header.Values("X-Robots-Tag"), "|"), map[bool]string{true: "noindex"}[slices.Contains(marked, e)])
+					}
 				}
 			}
+			markedOn(caddyHTTP, caddyHTTPS)
+			edit("--noindex")
+			markedOn(everyEndpoint...)
 		})
 
 		s.step("a password for the site", func(s *server) {

@@ -63,6 +63,9 @@ var accessSettings = []Setting[Site]{
 	toggle(Setting[Site]{
 		Key: "suspend", Help: "stop the site's code, jobs and logins, and keep its data",
 	}, func(s *Site) *bool { return &s.Suspend }),
+	toggle(Setting[Site]{
+		Key: "noindex", Help: "ask search engines to leave the site out",
+	}, func(s *Site) *bool { return &s.NoIndex }),
 }
 
 func rangeList(key, help string, field func(*Site) *[]Range) Setting[Site] {

@@ -70,6 +70,9 @@ var applicationSettings = []Setting[Site]{
 		Key: "worker", Placeholder: "COMMAND",
 		Help: "a command that is kept running; repeat the flag for more",
 	}, func(s *Site) *[]string { return &s.Workers }, parseCommand),
+	toggleOff(Setting[Site]{
+		Key: "jobs", Help: "run the site's cron lines, workers and scheduler",
+	}, func(s *Site) *bool { return &s.NoJobs }),
 	toggle(Setting[Site]{
 		Key: "cache", Default: "yes for WordPress", defaultOf: yesForWordPress,
 		Help: "have nginx cache the pages of anonymous visitors",

@@ -94,6 +94,7 @@ type Site struct {
 	PHPWorkers        int    // 0 is sized from the host
 	Cron              []string
 	Workers           []string
+	NoJobs            bool
 	Cache             bool
 	ObjectCache       ObjectCache
 	ObjectCacheMemory Size // 0 is DefaultObjectCacheMemory
@@ -106,6 +107,7 @@ type Site struct {
 	Maintenance      bool
 	MaintenanceAllow []Range
 	Suspend          bool
+	NoIndex          bool
 }
 
 // NewSite returns a site with every setting at its default.

@@ -69,6 +69,9 @@ func (s Server) UnitsOf(site Site) []SiteUnit {
 	if s.upstreamOf(site).Bridged() {
 		add(BridgeUnit, "", ".socket")
 	}
+	if site.NoJobs {
+		return units
+	}
 	if site.Type == TypeWordPress {
 		add(SchedulerUnit, "", ".timer")
 	}
