@@ -123,8 +123,11 @@ func checkOnlyInertTextIsAccepted[T any](t *testing.T, settings []Setting[T], fr
 		"upstream": regexp.MustCompile(`^(https?://[\w.:\[\]-]+|unix:[\w./-]+)?$`),
 		"auth":     regexp.MustCompile(`^[\w.@-]+@/[\w.~@+/-]*$`),
 	}
-	for _, key := range strings.Fields("allow caddy-allow trusted-proxies maintenance-allow") {
+	for _, key := range strings.Fields("allow caddy-allow trusted-proxies maintenance-allow ban-exempt") {
 		shapes[key] = regexp.MustCompile(`^([0-9a-f.:]+(/\d+)?|cloudflare)$`)
+	}
+	for _, key := range strings.Fields("firewall-allow firewall-deny") {
+		shapes[key] = regexp.MustCompile(`^[0-9a-z.:/-]+( from [0-9a-z.:/]+)?$`)
 	}
 	for _, setting := range settings {
 		inert := cmp.Or(shapes[setting.Key], inert)
