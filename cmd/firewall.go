@@ -1,3 +1,189 @@
 package cmd
 
-func firewallCommands() []command { return nil }
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/guard"
+	"lempctl/internal/provision"
+	"lempctl/internal/stack"
+	"lempctl/vhost"
+)
+
+const aboutRules = "A rule is a port, a range of ports or a service (ssh, ftp, nginx, caddy); an address or a range of addresses;\n" +
+	"or the first from the second. The rule with the narrowest addresses decides, and then the one with the fewest ports."
+
+func firewallCommands() []command {
+	from := []cli.Flag{listFlag("from", "CIDR", "only from these addresses and ranges, or from cloudflare")}
+	return []command{{
+		name: "firewall", summary: "Close the ports that nothing serves, and ban those who guess passwords",
+		examples: []string{"firewall on", "firewall allow 3306/tcp from 10.0.0.0/8", "firewall unban 203.0.113.7"},
+		sub: []command{{
+			name: "status", summary: "Show what is open, the rules, and whether it all works",
+			examples: []string{"firewall", "firewall status --json"}, run: runFirewallStatus,
+		}, {
+			name: "on", summary: "Close every port but SSH's, the stack's and those that you allow",
+			about:    "Run it again to change a setting; those not given stay as they are.",
+			examples: []string{"firewall on", "firewall on --ban-exempt 198.51.100.0/24 --ban-time 1d", "firewall on --no-bans"},
+			flags:    append(settingFlags(banSettings()), unsetFlag()), changes: true, run: runFirewallOn,
+		}, {
+			name: "off", summary: "Open every port and stop banning; the rules are kept",
+			examples: []string{"firewall off"}, changes: true, run: runFirewallOff,
+		}, {
+			name: "allow", args: "RULE [MORE...]", summary: "Let connections in", about: aboutRules,
+			examples: []string{"firewall allow 51820/udp", "firewall allow 3306/tcp from 10.0.0.0/8", "firewall allow ssh --from 198.51.100.0/24"},
+			flags:    from, changes: true, run: editRules(func(rules []vhost.FirewallRule) guard.Edit { return guard.Edit{Allow: rules} }),
+		}, {
+			name: "deny", args: "RULE [MORE...]", summary: "Keep connections out", about: aboutRules,
+			examples: []string{"firewall deny 203.0.113.7 2001:db8::/32", "firewall deny ftp"},
+			flags:    from, changes: true, run: editRules(func(rules []vhost.FirewallRule) guard.Edit { return guard.Edit{Deny: rules} }),
+		}, {
+			name: "remove", args: "RULE [MORE...]", summary: "Take back what allow or deny added",
+			examples: []string{"firewall remove 203.0.113.7", "firewall remove 3306/tcp from 10.0.0.0/8"},
+			flags:    from, changes: true, run: editRules(func(rules []vhost.FirewallRule) guard.Edit { return guard.Edit{Remove: rules} }),
+		}, {
+			name: "bans", summary: "List the addresses that are banned",
+			examples: []string{"firewall bans"}, run: runBans,
+		}, {
+			name: "unban", args: "[ADDRESS...]", summary: "Lift the bans of addresses or ranges",
+			examples: []string{"firewall unban 203.0.113.7", "firewall unban --all"},
+			flags:    []cli.Flag{toggleFlag("all", "lift every ban")}, changes: true, run: runUnban,
+		}, {
+			name: "refresh", summary: "Load the rules again, with the ports that SSH has now",
+			about:    "systemd runs this at boot, whenever sshd starts or reloads, and every minute.",
+			examples: []string{"firewall refresh"}, changes: true, run: runFirewallRefresh,
+		}},
+	}}
+}
+
+func banSettings() []vhost.Setting[vhost.Server] {
+	return slices.DeleteFunc(vhost.ServerSettings(), func(s vhost.Setting[vhost.Server]) bool { return s.Key != "bans" && !strings.HasPrefix(s.Key, "ban-") })
+}
+
+func runFirewallOn(c *call) (output, error) {
+	changes := givenSettings(c, banSettings())
+	changes.Unset = c.unsetKeys()
+	if err := vhost.CheckValues(banSettings(), changes); err != nil {
+		return output{}, err
+	}
+	changes.Set["firewall"] = []string{"yes"}
+	return c.change(func(s *provision.Session) (output, error) {
+		if err := guard.Set(c.ctx, s, changes); err != nil {
+			return output{}, err
+		}
+		stack.WarnOfFirewalls(c.ctx, s)
+		if s.DryRun || !c.result.Changed() {
+			return c.changeOutput("", "The firewall is on; nothing changed."), nil
+		}
+		status, err := guard.Inspect(c.ctx, s)
+		return c.changeOutput(strings.TrimSuffix(firewallText(status, s.Desired.Server), "\n"), ""), err
+	})
+}
+
+func runFirewallOff(c *call) (output, error) {
+	return c.change(func(s *provision.Session) (output, error) {
+		err := guard.Set(c.ctx, s, vhost.Changes{Set: map[string][]string{"firewall": {"no"}}})
+		return c.changeOutput("The firewall is off. Its rules are kept for the next time.", "The firewall is off; nothing changed."), err
+	})
+}
+
+func editRules(edit func([]vhost.FirewallRule) guard.Edit) func(*call) (output, error) {
+	return func(c *call) (output, error) {
+		rules, err := typedRules(c.Args().Slice(), c.StringSlice("from"))
+		if err != nil {
+			return output{}, err
+		}
+		return c.change(func(s *provision.Session) (output, error) {
+			err := guard.EditRules(c.ctx, s, edit(rules))
+			done := "The rules are changed, and in force."
+			if !s.Desired.Server.Firewall.On {
+				done = "The rules are changed, but the firewall is off. Turn it on with: lempctl firewall on"
+			}
+			return c.changeOutput(done, "That is so already; nothing changed."), err
+		})
+	}
+}
+
+// typedRules pairs all that comes before the word "from" with all that comes after it, or with the flag's values.
+func typedRules(args, fromFlag []string) (rules []vhost.FirewallRule, err error) {
+	split := func(texts []string) []string {
+		return strings.Fields(strings.ReplaceAll(strings.ToLower(strings.Join(texts, " ")), ",", " "))
+	}
+	subjects, sources, hasFrom := split(args), split(fromFlag), len(fromFlag) > 0
+	if i := slices.Index(subjects, "from"); i >= 0 {
+		subjects, sources, hasFrom = subjects[:i], append(sources, subjects[i+1:]...), true
+	}
+	// An empty variable in a script must not open a port to everyone.
+	if hasFrom && len(sources) == 0 || len(subjects)+len(sources) == 0 || slices.Contains(sources, "from") {
+		return nil, fault.Input("%q is not a rule, or lacks an address after from", strings.Join(args, " ")).
+			Hint("write it like 8080/tcp, 203.0.113.7 or 3306/tcp from 10.0.0.0/8, with from at most once")
+	}
+	texts := subjects
+	if hasFrom {
+		if texts = nil; len(subjects) == 0 {
+			subjects = []string{""}
+		}
+		for _, subject := range subjects {
+			for _, source := range sources {
+				texts = append(texts, subject+" from "+source)
+			}
+		}
+	}
+	for _, text := range texts {
+		rule, problem := vhost.ParseFirewallRule(text)
+		rules, err = append(rules, rule), errors.Join(err, problem)
+	}
+	// "allow 3306 10.0.0.5" would open the port to everyone, and every port to the address.
+	isAddress := func(rule vhost.FirewallRule) bool { return isAddress(string(rule)) }
+	if err == nil && slices.ContainsFunc(rules, isAddress) && len(slices.DeleteFunc(slices.Clone(rules), isAddress)) > 0 && !hasFrom {
+		return nil, fault.Input("%q mixes ports and addresses", strings.Join(args, " ")).Hint("put from between them, as in 3306/tcp from 10.0.0.0/8, or run the command for each")
+	}
+	return rules, err
+}
+
+func runUnban(c *call) (output, error) {
+	typed := c.Args().Slice()
+	if c.Bool("all") == (len(typed) > 0) {
+		return output{}, fault.Input("unban needs either addresses or --all").Hint("see who is banned with: lempctl firewall bans")
+	}
+	if c.Bool("all") {
+		typed = []string{"0.0.0.0/0", "::/0"}
+	}
+	var ranges []netip.Prefix
+	for _, text := range typed {
+		prefix, err := netip.ParsePrefix(text)
+		if address, addressErr := netip.ParseAddr(text); addressErr == nil {
+			prefix, err = address.Unmap().Prefix(address.Unmap().BitLen())
+		}
+		if err != nil {
+			return output{}, fault.Input("%q is neither an address nor a range", text).Hint("see who is banned with: lempctl firewall bans")
+		}
+		ranges = append(ranges, prefix)
+	}
+	// A ban is no part of the state, so this does not wait for a long command.
+	return c.read(func(s *provision.Session) (output, error) {
+		s.DryRun = c.dryRun()
+		lifted, err := guard.Unban(c.ctx, s, ranges)
+		c.logged = !s.DryRun
+		done := fmt.Sprintf("%d bans are lifted.", len(lifted))
+		if len(lifted) == 1 {
+			done = fmt.Sprintf("The ban of %s is lifted.", lifted[0].Address)
+		}
+		return c.changeOutput(done, "There is no such ban; nothing changed."), err
+	})
+}
+
+func runFirewallRefresh(c *call) (output, error) {
+	sshPorts, err := guard.Refresh(c.ctx, c.dryRun())
+	if len(sshPorts) > 0 {
+		c.result.Did("load the firewall's rules")
+	}
+	done := "The firewall's rules are loaded, with SSH on " + strings.Trim(fmt.Sprint(sshPorts), "[]") + "."
+	return c.changeOutput(done, "The firewall is not running; nothing changed."), err
+}

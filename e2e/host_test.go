@@ -5,6 +5,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"lempctl/e2e/testserver"
 )
 
 // holdLock takes one of apt's locks as apt does, until the unit is stopped.
@@ -110,7 +112,8 @@ func TestServerSettings(t *testing.T) {
 			} {
 				s.sh(block)
 				warnings := strings.Join(s.json("install").Warnings, "\n")
-				s.contains(warnings, "blocks TCP 21, 443, 8888, 448, 30001-30999;")
+				http3 := map[testserver.Release]string{testserver.Debian13: " and UDP 443"}[s.release]
+				s.contains(warnings, "blocks TCP 21, 443, 448, 8888, 30001-30999"+http3+";")
 				_, remedy, _ := strings.Cut(warnings, "run: ")
 				s.sh(remedy)
 				equal(s, "warnings after "+remedy, len(s.json("install").Warnings), 0)

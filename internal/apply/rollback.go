@@ -28,6 +28,11 @@ func Rollback(ctx context.Context, s *provision.Session, number int) error {
 		s.Report.Warn("the sites root stays %s", root)
 		then.Server.SitesRoot = root
 	}
+	if present := s.Desired.Server.Firewall; present.On && !then.Server.Firewall.On {
+		s.Report.Warn("the firewall goes off, as it was then")
+	} else if present.On && present != then.Server.Firewall {
+		s.Report.Warn("the firewall's rules and settings go back too; see: lempctl firewall")
+	}
 	s.Desired.Server, s.Desired.Sites, s.Desired.Custom = then.Server, nil, then.Custom
 	for _, site := range then.Sites {
 		present, exists := now[site.Domain]

@@ -69,8 +69,12 @@ func (e *exam) ports(ctx context.Context) error {
 	if err := services.CheckPorts(e.Desired.Server, provision.StackUnits()); err != nil {
 		e.noteError(Finding{Check: Ports}, err, "run the same command again")
 	}
-	for _, block := range stack.FirewallBlocks(ctx, e.Desired.Server) {
-		e.note(Finding{Check: Ports, Remedy: "run: " + block.Remedy}, "the firewall blocks TCP %s", block.Ports)
+	for _, block := range stack.FirewallBlocks(ctx, e.Session) {
+		finding := Finding{Check: Ports, Remedy: "run: " + block.Remedy}
+		if block.OnlyUDP {
+			finding.Severity = Warning // browsers stay on HTTP/2
+		}
+		e.note(finding, "a firewall blocks %s", block.Ports)
 	}
 	if set, err := e.Keys(e.Desired.FTPKeys()); err == nil && e.running[vhost.FTPUnit] {
 		if err := probe.FTP(ctx, set.Certificate(), "", ""); err != nil {

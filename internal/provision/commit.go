@@ -36,6 +36,9 @@ func (s *Session) Commit(ctx context.Context, also ...vhost.Effect) error {
 		}
 	}
 	if err = s.validate(ctx, c, next); err == nil {
+		err = s.validateFirewall(ctx, c, next)
+	}
+	if err == nil {
 		err = s.prepare(ctx, c, next)
 	}
 	if err := cmp.Or(err, context.Cause(ctx)); err != nil {

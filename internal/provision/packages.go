@@ -27,7 +27,7 @@ var objectCachePackages = map[vhost.ObjectCache]string{vhost.Redis: "redis-serve
 // planPackages finds what the sites need and the host lacks, and counts it among the host's facts.
 func (s *Session) planPackages(ctx context.Context, c *change) error {
 	live := s.liveState().ByDomain()
-	var needed []string
+	needed := s.firewallPackages(c)
 	for _, site := range s.Desired.Sites {
 		before := live[site.Domain]
 		if !s.CheckPackages && site.PHP == before.PHP && site.ObjectCache == before.ObjectCache && site.HasPHP() == before.HasPHP() {
@@ -112,7 +112,8 @@ func (s *Session) findPHP(ctx context.Context, c *change, site vhost.Site, newly
 }
 
 // The daemons that those packages bring would be open to every site, or run as the user who can read them all.
-var stockDaemons = []string{"redis-server.service", "memcached.service", "php*-fpm.service"}
+// Debian's fail2ban would ban beside ours, out of sight of "firewall unban".
+var stockDaemons = []string{"redis-server.service", "memcached.service", "php*-fpm.service", "fail2ban.service"}
 
 const presetFile = "/run/systemd/system-preset/00-lempctl.preset"
 

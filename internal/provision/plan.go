@@ -96,6 +96,9 @@ func (s *Session) plan(ctx context.Context, also []vhost.Effect) (*change, error
 	}
 	c.durable = len(c.Changes)+len(c.misplaced) > 0
 	c.due.add(stateEffects(s.liveState(), s.Desired)...)
+	if err := s.planFirewall(ctx, c); err != nil {
+		return nil, err
+	}
 	if err := s.planApps(c); err != nil {
 		return nil, err
 	}

@@ -39,6 +39,9 @@ func (s *Session) retire(ctx context.Context, work due) error {
 			problems = append(problems, state.Unplace(path))
 		}
 	}
+	if work.has(switchFirewall, "") && !live.Server.Firewall.Bans() {
+		problems = append(problems, s.Systemd.ReadUnits(ctx)) // or it would call ssh.service changed on the disk
+	}
 	problems = append(problems, keystore.Link(live.FTPKeys()), state.System.Prune(s.Live))
 	for _, site := range live.Sites {
 		if site.HasTLS() {

@@ -83,12 +83,12 @@ func Install(ctx context.Context, s *provision.Session, changes vhost.Changes, a
 	if err != nil {
 		return err
 	}
-	warnOfFirewall(ctx, s)
+	WarnOfFirewalls(ctx, s)
 	return dropAnonymousUsers(ctx, s)
 }
 
 func preview(ctx context.Context, s *provision.Session) error {
-	warnOfFirewall(ctx, s)
+	WarnOfFirewalls(ctx, s)
 	err := s.Commit(ctx)
 	if errors.Is(err, provision.ErrNoPackages) {
 		s.Report.Warn("apt's lists are empty, so the configuration cannot be shown; apt-get update fills them")
@@ -151,18 +151,20 @@ func dropAnonymousUsers(ctx context.Context, s *provision.Session) error {
 	return database.DropUsers(ctx, anonymous)
 }
 
-// FirewallBlocks returns the stack's ports that a firewall closes.
-func FirewallBlocks(ctx context.Context, server vhost.Server) []firewall.Block {
-	ports := []firewall.Range{{First: vhost.FTPPort, Last: vhost.FTPPort}}
-	for _, endpoint := range server.Endpoints() {
-		ports = append(ports, firewall.Range{First: endpoint.Port, Last: endpoint.Port})
+// FirewallBlocks returns the stack's ports that a firewall other than lempctl's closes.
+func FirewallBlocks(ctx context.Context, s *provision.Session) []firewall.Block {
+	served := s.Desired.Server.ServedPorts(s.HTTP3Facts(ctx))
+	var wanted []firewall.Range
+	for _, ports := range slices.Concat(slices.Collect(maps.Values(served))...) {
+		wanted = append(wanted, firewall.Range(ports))
 	}
-	ports = append(ports, firewall.Range{First: vhost.FTPPassiveFirst, Last: vhost.FTPPassiveLast})
-	return firewall.Blocks(ctx, ports)
+	slices.SortFunc(wanted, func(a, b firewall.Range) int { return a.First - b.First })
+	return firewall.Blocks(ctx, wanted)
 }
 
-func warnOfFirewall(ctx context.Context, s *provision.Session) {
-	for _, block := range FirewallBlocks(ctx, s.Desired.Server) {
-		s.Report.Warn("the firewall blocks TCP %s; to open them, run: %s", block.Ports, block.Remedy)
+// WarnOfFirewalls warns of each of those, with the command that opens it.
+func WarnOfFirewalls(ctx context.Context, s *provision.Session) {
+	for _, block := range FirewallBlocks(ctx, s) {
+		s.Report.Warn("a firewall blocks %s; to open them, run: %s", block.Ports, block.Remedy)
 	}
 }

@@ -57,7 +57,8 @@ func Uninstall(ctx context.Context, s *provision.Session, purge bool) error {
 			return err
 		}
 	}
-	for _, dir := range []string{vhost.EtcDir, vhost.DataDir, filepath.Join(vhost.LogDir, "sites")} {
+	failedLogins, _ := filepath.Glob(vhost.FailedLoginsLog + "*")
+	for _, dir := range append([]string{vhost.EtcDir, vhost.DataDir, filepath.Join(vhost.LogDir, "sites")}, failedLogins...) {
 		if purge && files.Exists(dir) {
 			s.Did("delete " + dir)
 			if !s.DryRun {
@@ -90,6 +91,9 @@ func withdraw(ctx context.Context, s *provision.Session, before *takeover.Before
 		}
 	}
 	if err := s.Systemd.Disable(ctx, slices.Concat(units, []string{vhost.PHPTarget}, sockets)...); err != nil {
+		return err
+	}
+	if err := s.StopFirewall(ctx); err != nil {
 		return err
 	}
 	if err := before.Release(ctx); err != nil {

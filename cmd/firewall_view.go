@@ -1,0 +1,84 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+
+	"lempctl/internal/guard"
+	"lempctl/internal/provision"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+func runFirewallStatus(c *call) (output, error) {
+	return c.read(func(s *provision.Session) (output, error) {
+		status, err := guard.Inspect(c.ctx, s)
+		out := output{text: firewallText(status, s.Desired.Server), json: struct {
+			guard.Status
+			Settings map[string]any `json:"settings"`
+		}{status, state.Settings(banSettings(), s.Desired.Server)}}
+		if len(status.Problems) > 0 {
+			out.exit = exitUnhealthy
+		}
+		return out, err
+	})
+}
+
+func firewallText(status guard.Status, server vhost.Server) string {
+	heading := "The firewall is on."
+	if !status.On {
+		heading = "The firewall is off. After lempctl firewall on, it would be:"
+	} else if len(status.Problems) > 0 {
+		heading = "The firewall is on, but " + strings.Join(status.Problems, ", and ") + ".\nMend that with: lempctl firewall on"
+	}
+	var rows []string
+	add := func(label string, values ...string) {
+		for _, value := range values {
+			rows, label = append(rows, "  "+label+"\t"+value), ""
+		}
+	}
+	var open, closed []string
+	for _, service := range []string{"ssh", "nginx", "caddy", "ftp"} {
+		open = append(open, fmt.Sprintf("%-5s  %s", service, strings.Join(status.Services[service], " ")))
+	}
+	for _, listener := range status.Closed {
+		closed = append(closed, listener.Port+", where "+listener.Program+" listens")
+	}
+	add("Open", open...)
+	add("Allowed", ruleTexts(status.Allow)...)
+	add("Denied", ruleTexts(status.Deny)...)
+	add("Closed", append(closed, "every other port")...)
+	if settings := state.Settings(banSettings(), server); server.Firewall.NoBans {
+		add("Bans", "off")
+	} else {
+		add("Bans", fmt.Sprintf("for %s, after %s failed logins in 10 minutes; %d in force", settings["ban-time"], settings["ban-after"], len(status.Bans)))
+		add("Never banned", strings.TrimSpace("loopback "+spaced(status.NeverBanned)))
+	}
+	return heading + "\n\n" + table(rows...)
+}
+
+func ruleTexts(rules []vhost.FirewallRule) (texts []string) {
+	for _, rule := range rules {
+		texts = append(texts, string(rule))
+	}
+	return texts
+}
+
+func runBans(c *call) (output, error) {
+	return c.read(func(s *provision.Session) (output, error) {
+		bans, err := guard.Bans(c.ctx, s)
+		var rows []string
+		for _, ban := range bans {
+			until := "unknown"
+			if ban.Until != nil {
+				until = ban.Until.Local().Format("2006-01-02 15:04 MST")
+			}
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s", ban.Address, ban.Jail, until))
+		}
+		none := "Nobody is banned."
+		if !s.Desired.Server.Firewall.Bans() {
+			none = "Bans are off. Turn them on with: lempctl firewall on --bans"
+		}
+		return output{json: map[string]any{"bans": bans}, text: listing("ADDRESS\tJAIL\tUNTIL", rows, none)}, err
+	})
+}

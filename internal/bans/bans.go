@@ -1,0 +1,114 @@
+// Package bans talks to lempctl's own fail2ban.
+package bans
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+	"lempctl/internal/host/firewall"
+	"lempctl/vhost"
+)
+
+// Packages returns what the jails need. Without the last two, fail2ban cannot read the journal, and polls every log.
+func Packages() []string { return []string{"fail2ban", "python3-systemd", "python3-pyinotify"} }
+
+const seeJournal = "see: journalctl -u " + vhost.BansUnit
+
+func client(ctx context.Context, generation string, args ...string) (string, error) {
+	return command.Run(ctx, "fail2ban-client", append([]string{"-c", filepath.Join(generation, vhost.BansDir)}, args...)...)
+}
+
+// Check has fail2ban read a generation's jails.
+func Check(ctx context.Context, generation string) error {
+	_, err := client(ctx, generation, "--test")
+	if err != nil && ctx.Err() == nil {
+		return fault.New("fail2ban refuses its configuration: %w", err).Hint("the earlier configuration is still in use; --dry-run shows what was refused")
+	}
+	return err
+}
+
+// Watching returns an error unless fail2ban answers, and has every jail.
+func Watching(ctx context.Context) error {
+	status, err := client(ctx, vhost.CurrentDir, "status")
+	if err != nil {
+		return fault.New("fail2ban does not answer: %w", err).Hint(seeJournal)
+	}
+	_, listed, _ := strings.Cut(status, "Jail list:")
+	running := strings.Fields(strings.ReplaceAll(listed, ",", " "))
+	for _, jail := range vhost.Jails() {
+		if !slices.Contains(running, jail) {
+			return fault.New("fail2ban lacks the jail %s", jail).Hint(seeJournal)
+		}
+	}
+	return nil
+}
+
+// Ban is one address in one jail.
+type Ban struct {
+	Address netip.Addr `json:"address"`
+	Jail    string     `json:"jail"`
+	// Until is nil if fail2ban does not say.
+	Until *time.Time `json:"until"`
+}
+
+// List returns the bans that the kernel enforces, by address.
+func List(ctx context.Context) ([]Ban, error) {
+	all := []Ban{}
+	table, err := firewall.Read(ctx)
+	if table == nil {
+		return all, err
+	}
+	for _, jail := range vhost.Jails() {
+		banned := slices.Concat(table.Addresses["banned_"+jail+"_inet4"], table.Addresses["banned_"+jail+"_inet6"])
+		if len(banned) == 0 {
+			continue
+		}
+		listed, _ := client(ctx, vhost.CurrentDir, "get", jail, "banip", "--with-time")
+		ends := parseEnds(listed)
+		for _, text := range banned {
+			address, err := netip.ParseAddr(text)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, Ban{address, jail, ends[address]})
+		}
+	}
+	slices.SortFunc(all, func(a, b Ban) int { return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(a.Jail, b.Jail)) })
+	return all, context.Cause(ctx)
+}
+
+var banWithTime = regexp.MustCompile(`(?m)^(\S+) \t.* = (.*)$`)
+
+// parseEnds reads times in UTC, which is what the unit gives fail2ban.
+func parseEnds(listed string) map[netip.Addr]*time.Time {
+	ends := map[netip.Addr]*time.Time{}
+	for _, match := range banWithTime.FindAllStringSubmatch(listed, -1) {
+		address, _ := netip.ParseAddr(match[1])
+		if end, err := time.Parse(time.DateTime, match[2]); err == nil {
+			ends[address] = &end
+		}
+	}
+	return ends
+}
+
+// Lift ends every ban of the addresses, and has fail2ban forget it.
+func Lift(ctx context.Context, addresses []netip.Addr) error {
+	for some := range slices.Chunk(addresses, 500) {
+		args := []string{"unban"}
+		for _, address := range some {
+			args = append(args, address.String())
+		}
+		if _, err := client(ctx, vhost.CurrentDir, args...); err != nil {
+			return fault.New("cannot lift the ban: %w", err).Hint(seeJournal)
+		}
+	}
+	return nil
+}
