@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"slices"
 	"strings"
 	"testing"
 )
