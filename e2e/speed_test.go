@@ -135,6 +135,22 @@ func TestSpeedCostsNoCorrectness(t *testing.T) {
 			}
 		})
 
+		s.step("those who queue for a busy compressor get the same", func(s *server) {
+			const editCompressor = `sed -i "$1" /etc/nginx/lempctl/compressor.conf; systemctl restart nginx`
+			s.sh(editCompressor, "/^upstream lempctl_compressor {/{n;s/;$/ down;/}")
+			s.publish(site, map[string]string{"queued.css": page("early")})
+			got := s.warm(nginxHTTPS, asBrowser(site, "/queued.css"))
+			equal(s, "the page", got.text(), page("early"))
+			equal(s, "its headers", fmt.Sprint(got.Header["Content-Encoding"], got.Header["Cache-Control"], got.Header["X-Frame-Options"]), "[gzip] [max-age=3600] [SAMEORIGIN]")
+			s.sh(`grep -aq "^KEY: [0-9]*gzip$1/public/queued.css" /run/lempctl/compressed/*`, siteDir(site))
+			equal(s, "a large file", len(s.fetch(nginxHTTP, asBrowser(site, "/huge.txt")).text()), 5<<20)
+			equal(s, "with no password", s.fetch(nginxHTTP, asBrowser(other, "/private/a.css")).StatusCode, http.StatusUnauthorized)
+			s.publish(site, map[string]string{"queued.css": page("later")})
+			equal(s, "a change", s.fetch(nginxHTTPS, asBrowser(site, "/queued.css")).text(), page("later"))
+			s.lacks(s.sh("cat /var/log/nginx/error.log /var/log/lempctl/sites/*/nginx-error.log"), "upstream")
+			s.sh(editCompressor, "s/ down;/;/")
+		})
+
 		s.step("slow readers hold only so many copies", func(s *server) {
 			const readers = 250
 			s.sh(`cd "$1/public"; head -c 360000 /dev/urandom | base64 -w0 >bundle.js; for n in $(seq 0 "$2"); do ln bundle.js $n.js; done

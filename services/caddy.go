@@ -16,6 +16,8 @@ import (
 // Caddy names every enclosing block before the line that is wrong.
 var caddyProblem = regexp.MustCompile(`^Error: (?:.*(?:parsing caddyfile tokens for '[^']*'|loading new config): |adapting config using caddyfile: )?(.*?)(?:"\})?$`)
 
+const fewSites = 10
+
 // runCaddy runs one of Caddy's commands on a generation. It does so as Caddy's
 // user, since a check creates the logs, and root's would stop the service.
 func runCaddy(ctx context.Context, generation string, args ...string) error {
@@ -27,10 +29,15 @@ func runCaddy(ctx context.Context, generation string, args ...string) error {
 	if err != nil {
 		return err
 	}
+	env := []string{"HOME=" + caddy.Home}
+	// Collecting garbage is a quarter of the work on a few sites. With many, the memory matters more.
+	if sites, _ := filepath.Glob(filepath.Join(generation, "caddy", "sites", "*")); len(sites) <= fewSites {
+		env = append(env, "GOGC=400")
+	}
 	_, err = command.Cmd{
 		Name: "caddy",
 		Args: append(args, "--adapter", "caddyfile", "--config", filepath.Join(generation, "caddy", "Caddyfile")),
-		Env:  []string{"HOME=" + caddy.Home},
+		Env:  env,
 		As:   &syscall.Credential{Uid: uint32(caddy.UID), Gid: uint32(caddy.GID), Groups: []uint32{uint32(table.Groups["www-data"])}},
 	}.Run(ctx)
 	return refusal("Caddy", err, func(line string) string {

@@ -17,6 +17,7 @@ type sizing struct {
 	DatabaseClients  int
 	PHPTotal         Size
 	PHPWorkers       int // for each site
+	PHPIdleSeconds   int // that a worker waits for another request
 	PHPRequestMemory Size
 	OpcacheMB        int // for each site; only the pages in use take memory
 	Backlog          int // connections that may wait at one socket
@@ -31,9 +32,9 @@ const (
 )
 
 func (c Capacity) sizing() sizing {
-	s := sizing{BufferPool: c.Memory / 4, TableCaches: 32 * MB, PHPRequestMemory: 256 * MB, OpcacheMB: 128, Backlog: 65535, CaddyGarbage: 400}
+	s := sizing{BufferPool: c.Memory / 4, TableCaches: 32 * MB, PHPIdleSeconds: 60, PHPRequestMemory: 256 * MB, OpcacheMB: 128, Backlog: 65535, CaddyGarbage: 400}
 	if c.Memory < smallHost {
-		s = sizing{BufferPool: c.Memory / 8, TableCaches: 4 * MB, PHPRequestMemory: 128 * MB, OpcacheMB: 64, Backlog: 16384, CaddyGarbage: 100}
+		s = sizing{BufferPool: c.Memory / 8, TableCaches: 4 * MB, PHPIdleSeconds: 10, PHPRequestMemory: 128 * MB, OpcacheMB: 64, Backlog: 16384, CaddyGarbage: 100}
 	}
 	s.BufferPool = max(s.BufferPool/(16*MB)*16*MB, 32*MB)
 	s.PHPTotal = max(c.Memory-systemMemory-databaseMemory-s.BufferPool-2*s.TableCaches, 96*MB)

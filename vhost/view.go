@@ -93,12 +93,15 @@ const (
 	leftoverPath = `(?i)(\.(php[0-9]?|phps|phtml|phar)([^a-z0-9/][^/]*)?|\.(inc|bak|old|orig|save|sw[op]|sql)|~)$`
 	// usualPath is a file that is none of those.
 	usualPath = `^(/[^./]+)+(\.min)?\.(html|css|js|json|png|jpe?g|gif|svg|webp)$`
+	// usualScript is a script that none of those objects to, asked for with no PATH_INFO.
+	usualScript = `^(/[^./]+)+\.php$`
 )
 
 func (*serverView) HiddenPath() string    { return hiddenPath }
 func (*serverView) WellKnownPath() string { return wellKnownPath }
 func (*serverView) ScriptPath() string    { return scriptPath }
 func (*serverView) UsualPath() string     { return usualPath }
+func (*serverView) UsualScript() string   { return usualScript }
 func (*serverView) LeftoverPath() string  { return leftoverPath }
 
 func (s *siteView) Dir() string                    { return s.All.Server.SiteDir(s.Domain) }

@@ -16,7 +16,7 @@ const (
 	maxPasswordBytes = 72 // bcrypt's limit
 	// The password itself is stored as closely as its hash, for "credentials",
 	// so a dearer hash would only slow every login.
-	hashCost = 8
+	hashCost = 5
 )
 
 // NewPassword returns 130 random bits in characters that need no quoting.

@@ -63,7 +63,7 @@ func Await(ctx context.Context, server vhost.WebServer, hash string) error {
 // Settle tries again for a while: a server takes a moment to hand its ports over.
 func Settle(try func() error) error {
 	deadline := time.Now().Add(settlePatience)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 250*time.Millisecond) {
 		if err := try(); err == nil || time.Now().After(deadline) {
 			return err
 		}
