@@ -55,7 +55,7 @@ func Last(owner string) vhost.KeySet {
 
 // Write stores a set, which Caddy's group may read but for the backup key.
 func Write(name vhost.KeySet, set *certs.Set) error {
-	if files.Exists(name.Dir()) {
+	if _, err := Read(name); err == nil {
 		return nil
 	}
 	contents, err := set.Files(name.Owner)
@@ -74,6 +74,9 @@ func Write(name vhost.KeySet, set *certs.Set) error {
 		if mode := modeOf(name, file.Name, caddyGroup); err == nil {
 			err = files.Create(filepath.Join(partial, file.Name), file.Content, mode.Perm, mode.GID)
 		}
+	}
+	if err == nil && files.Exists(name.Dir()) { // a damaged copy, which a restore replaces
+		err = os.Rename(name.Dir(), fmt.Sprint(name.Dir(), ".damaged-", os.Getpid()))
 	}
 	if err == nil {
 		err = errors.Join(files.Sync(partial), os.Rename(partial, name.Dir()), files.Sync(ownerDir), files.Sync(vhost.KeysDir))

@@ -38,7 +38,7 @@ func (s *Session) Prefetch(ctx context.Context, site vhost.Site) error {
 func (s *Session) planApps(c *change) error {
 	live := s.liveState().ByDomain()
 	for _, site := range s.Desired.Sites {
-		if site.Type != vhost.TypeWordPress {
+		if _, brought := s.Content[site.Domain]; brought || site.Type != vhost.TypeWordPress {
 			continue
 		}
 		if before := live[site.Domain]; before.Type == site.Type {

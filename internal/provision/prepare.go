@@ -32,7 +32,8 @@ func (s *Session) prepare(ctx context.Context, c *change, next *state.Generation
 			announce()
 			s.Report.Detail(string(site.Domain))
 		}
-		if lost := sitedir.Lost(server, site.Domain); lost != "" && live[site.Domain].Domain != "" {
+		_, brought := s.Content[site.Domain]
+		if lost := sitedir.Lost(server, site.Domain); lost != "" && live[site.Domain].Domain != "" && !brought {
 			s.Report.Warn("%s was gone, and the new one is empty", lost)
 		}
 		err := sitedir.Ensure(ctx, c.accounts, server, site.Domain, site.UID)
@@ -52,6 +53,13 @@ func (s *Session) prepare(ctx context.Context, c *change, next *state.Generation
 	}
 	if err := s.openDatabases(ctx, c); err != nil {
 		return err
+	}
+	for _, site := range s.Desired.Sites {
+		if bring := s.Content[site.Domain]; bring != nil {
+			if err := bring(ctx, site); err != nil {
+				return err
+			}
+		}
 	}
 	for _, each := range c.installations {
 		if err := s.install(ctx, c, each, next); err != nil {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"lempctl/internal/backuprecord"
 	"lempctl/internal/database"
 	"lempctl/internal/fault"
 	"lempctl/internal/host/facts"
@@ -47,7 +48,7 @@ func (s *Session) DataOf(ctx context.Context, accounts users.Table, domain vhost
 	passwords := state.System.PasswordsFile(domain)
 	paths := append([]string{
 		account.Home, domain.DataDir(), domain.LogDir(), domain.CacheDir(), passwords,
-		renewal.Path(string(domain)), filepath.Join(vhost.CustomDir, string(domain)),
+		renewal.Path(string(domain)), backuprecord.System.Path(domain), filepath.Join(vhost.CustomDir, string(domain)),
 	}, keystore.Paths(string(domain))...)
 	data := Data{User: account.Name, Paths: slices.DeleteFunc(paths, func(path string) bool { return !files.Exists(path) })}
 	if site := s.Desired.Site(domain); err == nil && (files.Exists(passwords) || site != nil && site.DB) {

@@ -44,6 +44,9 @@ type Session struct {
 	StartAll bool
 	// CheckPackages has Commit install what any site lacks, and not only a changed one.
 	CheckPackages bool
+	// Content brings the files and the database of a new or changed site from elsewhere, so Commit installs no
+	// application in it. Commit calls it, unless it is nil, once the site has its user and before it is served.
+	Content map[vhost.Domain]func(context.Context, state.Site) error
 
 	lock    io.Closer
 	keySets map[vhost.KeySet]*certs.Set

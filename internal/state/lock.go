@@ -25,19 +25,52 @@ const (
 
 // Lock waits for its turn to change the server. The turn ends with Close or with the process.
 func Lock(ctx context.Context, report *progress.Reporter) (io.Closer, error) {
-	return lock(ctx, report, lockFile)
+	return lock(ctx, report, lockFile, unix.LOCK_EX)
 }
 
 // LockOwner waits for its turn at one owner's certificate. It is never taken with the server's lock held.
 func LockOwner(ctx context.Context, report *progress.Reporter, owner string) (io.Closer, error) {
-	const dir = vhost.RunDir + "/locks"
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	return lock(ctx, report, filepath.Join(dir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(owner)))))
+	return lockNamed(ctx, report, owner, unix.LOCK_EX)
 }
 
-func lock(ctx context.Context, report *progress.Reporter, path string) (io.Closer, error) {
+// LockData waits for its turn to copy or replace a site's files and database. It is never taken with the server's lock held.
+func LockData(ctx context.Context, report *progress.Reporter, site vhost.Domain) (io.Closer, error) {
+	return lockNamed(ctx, report, dataLock(site), unix.LOCK_EX)
+}
+
+func dataLock(site vhost.Domain) string { return "the data of " + string(site) }
+
+// DataIsLocked reports whether a command is copying or replacing a site's data now.
+func DataIsLocked(site vhost.Domain) bool {
+	file, err := os.Open(lockPath(dataLock(site)))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil
+}
+
+// LockRepository waits for a turn at a repository of backups, either beside other commands or alone. It comes before LockData.
+func LockRepository(ctx context.Context, report *progress.Reporter, location string, alone bool) (io.Closer, error) {
+	how := unix.LOCK_SH
+	if alone {
+		how = unix.LOCK_EX
+	}
+	return lockNamed(ctx, report, "the repository "+location, how)
+}
+
+func lockPath(name string) string {
+	return filepath.Join(vhost.RunDir, "locks", fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))))
+}
+
+func lockNamed(ctx context.Context, report *progress.Reporter, name string, how int) (io.Closer, error) {
+	if err := os.MkdirAll(filepath.Dir(lockPath(name)), 0o700); err != nil {
+		return nil, err
+	}
+	return lock(ctx, report, lockPath(name), how)
+}
+
+func lock(ctx context.Context, report *progress.Reporter, path string, how int) (io.Closer, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -46,7 +79,7 @@ func lock(ctx context.Context, report *progress.Reporter, path string) (io.Close
 		fault.New("another lempctl command has run for over %s", lockPatience).Hint("find it with: pgrep -a lempctl"))
 	defer cancel()
 	for announced := false; ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
-		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		err := unix.Flock(int(file.Fd()), how|unix.LOCK_NB)
 		if err == nil {
 			return file, nil
 		}
