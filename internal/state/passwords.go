@@ -30,9 +30,14 @@ func (s Store) PasswordsFile(site vhost.Domain) string {
 
 // Passwords returns a site's, which are empty if it has none.
 func (s Store) Passwords(site vhost.Domain) (Passwords, error) {
-	var p Passwords
 	file := s.PasswordsFile(site)
-	switch err := decode(os.DirFS(filepath.Dir(file)), filepath.Base(file), &p); {
+	return readPasswords(os.DirFS(filepath.Dir(file)), file)
+}
+
+// readPasswords reads the file from dir, and names it in full in an error.
+func readPasswords(dir fs.FS, file string) (Passwords, error) {
+	var p Passwords
+	switch err := decode(dir, filepath.Base(file), &p); {
 	case p.Version > passwordsVersion:
 		return Passwords{}, unreadable(file, errNewer)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
