@@ -22,7 +22,11 @@ func (c Cmd) Attach(ctx context.Context, streams Streams) (int, error) {
 		return 0, err
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err
-	err = cmd.Run()
+	return exitCode(cmd, cmd.Run())
+}
+
+// exitCode turns the end of a program into what a shell would report.
+func exitCode(cmd *exec.Cmd, err error) (int, error) {
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		return 0, err
 	}

@@ -1,0 +1,118 @@
+package restic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+)
+
+// Label says whose a snapshot is and what it holds.
+type Label struct {
+	Host string
+	Tags []string
+}
+
+func (l Label) args() []string {
+	return []string{"--host=" + l.Host, "--tag=" + strings.Join(l.Tags, ",")}
+}
+
+// Summary is what went into a snapshot.
+type Summary struct {
+	ID           string // or the beginning of it
+	Bytes, Added int64
+	// Unread counts the files that are there and could not be read, and FirstUnread says why for one.
+	Unread      int
+	FirstUnread string
+
+	// unexplained holds the paths for which 0.14 gave no reason, as it does for folders.
+	unexplained []string
+}
+
+const mostUnexplained = 10_000
+
+// A site that is in use deletes and replaces files while they are read, and lacks nothing for that.
+var changedMeanwhile = regexp.MustCompile(`(no such file or directory|not a directory|too many levels of symbolic links|is a directory|refusing to archive|readlink .*: invalid argument)$`)
+
+func (s *Summary) miss(path, reason string) {
+	if changedMeanwhile.MatchString(reason) {
+		return
+	}
+	if reason == "" && len(s.unexplained) < mostUnexplained {
+		s.unexplained = append(s.unexplained, path)
+		return
+	}
+	s.count(path, reason)
+}
+
+func (s *Summary) count(path, reason string) {
+	s.Unread++
+	s.FirstUnread = cmp.Or(s.FirstUnread, strings.TrimSuffix(path+": "+reason, ": "))
+}
+
+// SaveFolder makes a snapshot whose top holds what dir does.
+func (r Repository) SaveFolder(ctx context.Context, dir string, label Label) (Summary, error) {
+	said, err := r.locked(ctx, job{args: append([]string{"backup", "--json", "."}, label.args()...), dir: dir})
+	for _, path := range said.summary.unexplained {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if err := tryReading(path); err != nil && !changedMeanwhile.MatchString(err.Error()) {
+			said.summary.count(path, err.Error())
+		}
+	}
+	return said.summary, err
+}
+
+// tryReading fails again for a folder that is beyond reading, and not for one that was only replaced.
+func tryReading(path string) error {
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for err == nil {
+		_, err = dir.Readdirnames(1000)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// SaveStream makes a snapshot of one file, whose content write produces.
+//
+// restic cannot tell a stream that broke off from one that ended. It is stopped if write fails, but
+// if this process is killed it may still keep the part, so the snapshot alone does not prove success.
+func (r Repository) SaveStream(ctx context.Context, name string, label Label, write func(context.Context, io.Writer) error) (summary Summary, err error) {
+	err = r.unlocking(ctx, func() error {
+		in, out, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		defer out.Close()
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		written := make(chan error)
+		go func() {
+			err := write(ctx, out)
+			if err != nil {
+				stop(err)
+			} else {
+				err = out.Close()
+			}
+			written <- err
+		}()
+		said, err := r.run(ctx, job{args: append([]string{"backup", "--json", "--stdin", "--stdin-filename=" + name}, label.args()...), in: in})
+		summary = said.summary
+		stop(errors.New("restic stopped reading"))
+		in.Close()
+		return cmp.Or(err, <-written)
+	})
+	return summary, err
+}

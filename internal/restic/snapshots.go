@@ -1,0 +1,132 @@
+package restic
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"lempctl/internal/fault"
+)
+
+// Snapshot is one entry of a repository.
+type Snapshot struct {
+	ID   string    `json:"id"`
+	Time time.Time `json:"time"`
+	Host string    `json:"hostname"`
+	Tags []string  `json:"tags"`
+}
+
+// What only reads takes no lock, and so works on a disk that is full or read-only.
+const noLock = "--no-lock"
+
+// silencePatience is how long restic may try in vain to reach a repository. It would go on for a quarter of an hour.
+const silencePatience = 2 * time.Minute
+
+// Reach fails unless the repository is there and the password opens it.
+func (r Repository) Reach(ctx context.Context) error {
+	silence := errors.New("no answer")
+	ctx, cancel := context.WithTimeoutCause(ctx, silencePatience, silence)
+	defer cancel()
+	said, err := r.run(ctx, job{args: []string{noLock, "cat", "config"}, out: io.Discard})
+	if errors.Is(err, silence) {
+		return fault.New("the repository %s cannot be reached: %s", r.Location, strings.Join(append(said.last, "it gave no answer"), "\n")).
+			Hint("check its address, its credentials and the network")
+	}
+	return err
+}
+
+// Snapshots returns those that have the tag. With ErrDamaged it returns those that can be read.
+func (r Repository) Snapshots(ctx context.Context, tag string) (all []Snapshot, err error) {
+	var out bytes.Buffer
+	said, err := r.run(ctx, job{args: []string{noLock, "snapshots", "--json", "--tag=" + tag}, out: &out})
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(out.Bytes(), &all); err != nil {
+		return nil, fmt.Errorf("restic's list of snapshots: %w", err)
+	}
+	return all, said.damaged()
+}
+
+// Read streams one file of a snapshot.
+func (r Repository) Read(ctx context.Context, id, path string, to io.Writer) error {
+	_, err := r.run(ctx, job{args: []string{noLock, "dump", id, path}, out: to})
+	return err
+}
+
+// Folder returns a small folder at the top of a snapshot, in memory.
+func (r Repository) Folder(ctx context.Context, id, name string) (fs.FS, error) {
+	var out bytes.Buffer
+	if _, err := r.run(ctx, job{args: []string{noLock, "dump", "--archive=zip", id, "/" + name}, out: &out}); err != nil {
+		return nil, err
+	}
+	archive, err := zip.NewReader(bytes.NewReader(out.Bytes()), int64(out.Len()))
+	if err != nil {
+		return nil, err
+	}
+	return fs.Sub(archive, name)
+}
+
+// Restore writes a snapshot, but for one folder at its top, into a new folder that only root can reach.
+func (r Repository) Restore(ctx context.Context, id, except, target string) error {
+	_, err := r.run(ctx, job{args: []string{noLock, "restore", "--json", "--exclude=/" + except, "--target=" + target, id}})
+	return err
+}
+
+// Retag replaces one of a snapshot's tags, which gives it a new ID.
+func (r Repository) Retag(ctx context.Context, id, from, to string) error {
+	_, err := r.locked(ctx, job{args: []string{"tag", "--remove=" + from, "--add=" + to, id}})
+	return err
+}
+
+// Expired returns the IDs that rules such as daily=7 do not keep, of the snapshots with all of the label's tags.
+// The rules hold for each path by itself. Nothing is removed.
+func (r Repository) Expired(ctx context.Context, label Label, rules []string) (ids []string, err error) {
+	args := append([]string{"forget", "--dry-run", "--json", "--group-by=paths"}, label.args()...)
+	for _, rule := range rules {
+		args = append(args, "--keep-"+rule)
+	}
+	var out bytes.Buffer
+	if _, err := r.locked(ctx, job{args: args, out: &out}); err != nil || len(bytes.TrimSpace(out.Bytes())) == 0 {
+		return nil, err
+	}
+	var groups []struct{ Remove []Snapshot }
+	if err := json.Unmarshal(out.Bytes(), &groups); err != nil {
+		return nil, fmt.Errorf("restic's list of expired snapshots: %w", err)
+	}
+	for _, group := range groups {
+		for _, snapshot := range group.Remove {
+			ids = append(ids, snapshot.ID)
+		}
+	}
+	return ids, nil
+}
+
+// Forget removes snapshots. Their data stays until Prune.
+func (r Repository) Forget(ctx context.Context, ids []string) error {
+	const perRun = 5000 // well within the limit on a program's arguments
+	for some := range slices.Chunk(ids, perRun) {
+		if _, err := r.locked(ctx, job{args: append([]string{"forget", "--quiet"}, some...)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Prune deletes the data that no snapshot has. Without room it only deletes, and rewrites nothing.
+func (r Repository) Prune(ctx context.Context, hasRoom bool) error {
+	args := []string{"prune"}
+	if !hasRoom {
+		args = append(args, "--max-repack-size=0")
+	}
+	_, err := r.locked(ctx, job{args: args})
+	return err
+}
