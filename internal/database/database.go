@@ -3,6 +3,7 @@ package database
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"lempctl/internal/host/command"
@@ -11,8 +12,17 @@ import (
 // Socket is where Debian's MariaDB listens.
 const Socket = "/run/mysqld/mysqld.sock"
 
+// query does without TLS, which guards nothing on a socket and takes a newer client 50 ms to set up.
 func query(ctx context.Context, sql string) (string, error) {
-	return command.Cmd{Name: "mariadb", Args: []string{"--protocol=socket", "--batch", "--raw", "--skip-column-names"}, Stdin: sql}.Run(ctx)
+	return command.Cmd{Name: "mariadb", Args: []string{"--protocol=socket", "--skip-ssl", "--batch", "--raw", "--skip-column-names"}, Stdin: sql}.Run(ctx)
+}
+
+func queryNumber(ctx context.Context, sql string) (int, error) {
+	out, err := query(ctx, sql)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(strings.TrimSpace(out))
 }
 
 // AnonymousUsers returns the accounts that have no name, quoted by the server.

@@ -13,6 +13,9 @@ import (
 
 // Dump streams the site's database as it was at one moment. The dump names no database.
 func Dump(ctx context.Context, site vhost.Domain, to io.Writer) error {
+	if err := awaitSwitch(ctx, site); err != nil {
+		return err
+	}
 	// A snapshot holds only tables that have transactions. With any other, writers wait instead.
 	others, err := query(ctx, `SELECT COUNT(*) FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE)
 		WHERE TRANSACTIONS <> 'YES' AND TABLE_SCHEMA = '`+site.Database()+`'`)
@@ -32,4 +35,17 @@ func Dump(ctx context.Context, site vhost.Domain, to io.Writer) error {
 		return err
 	}
 	return fault.New("the dump is not complete: %s", cmp.Or(strings.TrimSpace(complaints.String()), "its reader went away")).Hint("mend that, then dump again")
+}
+
+// awaitSwitch sees a switch to its end, also one that was killed, or the dump would lack triggers or views.
+func awaitSwitch(ctx context.Context, site vhost.Domain) error {
+	if pending, err := hasPlan(ctx, site); err != nil || !pending {
+		return err
+	}
+	turn, err := takeTurn(ctx, site.Database())
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	return clearUp(ctx, site)
 }

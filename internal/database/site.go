@@ -46,17 +46,19 @@ func Inspect(ctx context.Context) (map[string]Condition, error) {
 }
 
 // A site's names have only letters, digits and underscores, so they need no escaping but in a grant.
-func account(site vhost.Domain) string { return "'" + site.Database() + "'@'localhost'" }
-func schema(site vhost.Domain) string  { return "`" + site.Database() + "`" }
+func account(site vhost.Domain) string { return accountOf(site.Database()) }
+func schema(site vhost.Domain) string  { return quoteName(site.Database()) }
+
+const usualCollation = "utf8mb4_unicode_ci"
 
 // Ensure creates what is missing of a site's database and its user, and unlocks that user.
 // One that exists keeps its password, which the site may have changed, unless reset is set.
 func Ensure(ctx context.Context, site vhost.Domain, password string, reset bool) error {
 	identified := account(site) + " IDENTIFIED BY PASSWORD '" + hashOf(password) + "'"
 	statements := []string{
-		"CREATE DATABASE IF NOT EXISTS " + schema(site) + " CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci",
+		"CREATE DATABASE IF NOT EXISTS " + schema(site) + " CHARACTER SET utf8mb4 COLLATE " + usualCollation,
 		"CREATE USER IF NOT EXISTS " + identified,
-		"GRANT ALL ON " + strings.ReplaceAll(schema(site), "_", `\_`) + ".* TO " + account(site),
+		grantAll(site.Database(), site.Database()),
 		"ALTER USER " + account(site) + " ACCOUNT UNLOCK",
 	}
 	if reset {
@@ -72,8 +74,13 @@ func Lock(ctx context.Context, site vhost.Domain) error {
 	return err
 }
 
-// Drop deletes the site's database and its user.
+// Drop deletes the site's database and its user, and what a killed load left beside them.
 func Drop(ctx context.Context, site vhost.Domain) error {
-	_, err := query(ctx, "DROP USER IF EXISTS "+account(site)+"; KILL USER '"+site.Database()+"'; DROP DATABASE IF EXISTS "+schema(site))
+	_, err := query(ctx, dropHelpers(site)+"; "+dropAccount(site.Database())+"; DROP DATABASE IF EXISTS "+schema(site))
 	return err
+}
+
+// CountTables returns how many tables and views the site's database has.
+func CountTables(ctx context.Context, site vhost.Domain) (int, error) {
+	return queryNumber(ctx, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '"+site.Database()+"'")
 }
