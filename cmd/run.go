@@ -35,7 +35,7 @@ func execCommand() command {
 func dbCommand() command {
 	return command{
 		name: "db", summary: "Work with a site's database",
-		examples: []string{"db shell example.com", "db dump example.com --output example.sql"},
+		examples: []string{"db shell example.com", "db dump example.com --output example.sql", "db import example.com example.sql"},
 		sub: []command{{
 			name: "shell", args: "DOMAIN [ARGUMENT...]", summary: "Open MariaDB's client with the site's rights",
 			about:    "What follows -- goes to the client.",
@@ -48,7 +48,7 @@ func dbCommand() command {
 			examples: []string{"db dump example.com | gzip >example.sql.gz", "db dump example.com --output example.sql"},
 			flags:    []cli.Flag{valueFlag("output", "FILE", "write this file, which appears only when it is whole", "o")},
 			run:      runDump,
-		}},
+		}, importCommand()},
 	}
 }
 
