@@ -30,7 +30,7 @@ func runImport(c *call) (output, error) {
 	}
 	defer dump.Close()
 	return c.readSite(func(s *provision.Session, site state.Site) (output, error) {
-		tables, err := sites.CheckImport(c.ctx, s, site.Site)
+		tables, err := sites.CheckDatabase(c.ctx, s, site.Site)
 		if err == nil && tables > 0 && !c.Bool("yes") && !c.dryRun() {
 			err = c.confirmImport(site, tables)
 		}

@@ -90,6 +90,21 @@ func load(ctx context.Context, config *mysql.Config, dump io.Reader, edit func([
 	}
 }
 
+// MariaDB's numbers for its errors.
+const (
+	diskFull         = 1021
+	engineFailed     = 1030
+	databaseDenied   = 1044
+	accessDenied     = 1045
+	shuttingDown     = 1053
+	tableFull        = 1114
+	tableDenied      = 1142
+	lockWaitTimeout  = 1205
+	privilegeDenied  = 1227
+	interrupted      = 1317
+	connectionKilled = 1927
+)
+
 var withinStatement = regexp.MustCompile(` at line (\d+)$`)
 
 // refusal says where and why a statement failed, and whether the dump or the server is at fault.
@@ -103,12 +118,12 @@ func refusal(line int, err error, loader string) error {
 		within, _ := strconv.Atoi(match[1])
 		line, message = line+cmp.Or(within, 1)-1, strings.TrimSuffix(message, match[0])
 	}
-	switch {
-	case refused.Number == 1021, refused.Number == 1114, strings.Contains(message, "No space left"):
+	switch refused.Number {
+	case diskFull, tableFull:
 		return fault.New("line %d: %s", line, message).Hint("make room on MariaDB's disk, which must hold the old data and the new at once")
-	case refused.Number == 1053, refused.Number == 1317, refused.Number == 1927: // shut down, interrupted, killed
+	case shuttingDown, interrupted, connectionKilled, engineFailed:
 		return fault.New("line %d: %s", line, message).Hint("see why with: journalctl -u mariadb")
-	case refused.Number == 1044, refused.Number == 1045, refused.Number == 1142, refused.Number == 1227:
+	case databaseDenied, accessDenied, tableDenied, privilegeDenied:
 		return fault.Input("line %d: %s", line, message).Hint("a dump runs with a site's rights, which end at its own database; take that statement out")
 	}
 	return fault.Input("line %d: %s", line, message).Hint("mend that statement, or make the dump again")

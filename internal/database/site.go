@@ -84,3 +84,12 @@ func Drop(ctx context.Context, site vhost.Domain) error {
 func CountTables(ctx context.Context, site vhost.Domain) (int, error) {
 	return queryNumber(ctx, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '"+site.Database()+"'")
 }
+
+// Size returns the folder that MariaDB keeps data in, and its estimate of the bytes that the site's take.
+func Size(ctx context.Context, site vhost.Domain) (dir string, bytes int64, err error) {
+	if dir, err = query(ctx, "SELECT @@datadir"); err != nil {
+		return "", 0, err
+	}
+	n, err := queryNumber(ctx, "SELECT COALESCE(SUM(DATA_LENGTH + INDEX_LENGTH), 0) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '"+site.Database()+"'")
+	return strings.TrimSpace(dir), int64(n), err
+}

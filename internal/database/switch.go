@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-sql-driver/mysql"
+
 	"lempctl/internal/fault"
 	"lempctl/vhost"
 )
@@ -31,7 +33,10 @@ const lockPatience = "30"
 
 // Switch puts what was loaded in the place of all that the site's database has, which must exist.
 // An interrupt waits for it.
-func (s *Staged) Switch(ctx context.Context) error {
+func (s *Staged) Switch(ctx context.Context) error { return s.SwitchThen(ctx, nil) }
+
+// SwitchThen is Switch, and calls then, if it is given, as soon as the new tables are in place: dropping the old ones may be slow.
+func (s *Staged) SwitchThen(ctx context.Context, then func()) error {
 	defer s.Discard(ctx)
 	if s.turn == nil {
 		return errors.New("the loaded dump was discarded")
@@ -50,6 +55,8 @@ func (s *Staged) Switch(ctx context.Context) error {
 	if err != nil {
 		err = fault.New("the tables of %s could not be switched: %w", s.site.Database(), err).
 			Hint("if a long transaction or a dump was holding them, run the same command again once that has ended")
+	} else if then != nil {
+		then()
 	}
 	return errors.Join(clearUp(ctx, s.site), err)
 }
@@ -85,7 +92,7 @@ func (s *Staged) swapTables(ctx context.Context, mover *session) error {
 		func() (err error) { objects, err = mover.listObjects(ctx); return err },
 		func() error { p.Before.Objects = only(trigger, objects); return mover.describe(ctx, p.Before.Objects) },
 		func() error { return mover.storePlan(ctx, aside, p) },
-		func() error { return mover.dropObjects(ctx, p.Before.Objects) },
+		func() error { return mover.dropTriggers(ctx, p.Before.Objects, old) },
 	); err != nil {
 		return err
 	}
@@ -106,6 +113,23 @@ func (s *Staged) swapTables(ctx context.Context, mover *session) error {
 	}
 	move(aside, planBefore, aside, planAfter)
 	return mover.run(ctx, "RENAME TABLE "+strings.Join(moves, ", "))
+}
+
+// dropTriggers first waits until nobody uses the tables, so that they are without triggers for a moment, and not for as long as a transaction lasts.
+func (s *session) dropTriggers(ctx context.Context, triggers []object, tables []string) error {
+	if len(triggers) == 0 {
+		return nil
+	}
+	var locks []string
+	for _, name := range tables {
+		locks = append(locks, quoteName(name)+" WRITE")
+	}
+	// A damaged table cannot be locked, and must not stand in the way of its own replacement.
+	err := s.run(ctx, "LOCK TABLES "+strings.Join(locks, ", "))
+	if refused, ok := errors.AsType[*mysql.MySQLError](err); ok && refused.Number == lockWaitTimeout {
+		return err
+	}
+	return errors.Join(s.dropObjects(ctx, triggers), s.run(ctx, "UNLOCK TABLES"))
 }
 
 // storePlan gives the table its name last, so that a plan is whole or not there.

@@ -57,7 +57,7 @@ func (s *Session) planDatabases(ctx context.Context, c *change) error {
 			s.Did("open the database " + site.Domain.Database())
 		default:
 			s.Did("create the database " + site.Domain.Database())
-			if passwords.Database != "" && !isNew {
+			if _, brought := s.Content[site.Domain]; passwords.Database != "" && !isNew && !brought {
 				s.Report.Warn("the database of %s was gone, and the new one is empty", site.Domain)
 			}
 		}

@@ -81,8 +81,8 @@ func (d *Dump) unpack(ctx context.Context, to io.Writer, install func(...string)
 	return compression.Unpack(ctx, to, stream, whole)
 }
 
-// CheckImport returns how many tables an import into the site would replace.
-func CheckImport(ctx context.Context, s *provision.Session, site vhost.Site) (tables int, err error) {
+// CheckDatabase fails unless the site has its database, and returns how many tables that has.
+func CheckDatabase(ctx context.Context, s *provision.Session, site vhost.Site) (tables int, err error) {
 	if !site.DB {
 		return 0, noDatabase(site.Domain)
 	}
