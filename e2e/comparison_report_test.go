@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"html"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -17,8 +19,27 @@ type resultTable struct {
 	scores      []map[string]score
 }
 
-func (t *resultTable) add(w work, scores map[string]score) {
-	t.works, t.scores = append(t.works, w), append(t.scores, scores)
+// newResultTable takes scores by work and contestant. With a file, they replace those that it holds, and the table has both.
+func newResultTable(contestants []contestant, scores map[string]map[string]score, file string) (resultTable, error) {
+	t, kept := resultTable{contestants: contestants}, map[string]map[string]score{}
+	if text, err := os.ReadFile(file); err == nil {
+		if err := json.Unmarshal(text, &kept); err != nil {
+			return t, err
+		}
+	}
+	for _, w := range works {
+		if kept[w.id] == nil {
+			kept[w.id] = map[string]score{}
+		}
+		if maps.Copy(kept[w.id], scores[w.id]); len(kept[w.id]) > 0 {
+			t.works, t.scores = append(t.works, w), append(t.scores, kept[w.id])
+		}
+	}
+	text, err := json.Marshal(kept)
+	if err != nil || file == "" {
+		return t, err
+	}
+	return t, os.WriteFile(file, text, 0o644)
 }
 
 // markdown gives the median rate, with the lowest and highest, the bytes of a compressed body, and failures.
@@ -32,12 +53,12 @@ func (t *resultTable) markdown() string {
 		line := "| " + c.Name + " |"
 		for i, w := range t.works {
 			if s, ran := t.scores[i][c.Name]; ran {
-				line += fmt.Sprintf(" %.2f (%.1f–%.1f)", median(s.perSecond)/1000, slices.Min(s.perSecond)/1000, slices.Max(s.perSecond)/1000)
+				line += fmt.Sprintf(" %.2f (%.1f–%.1f)", median(s.PerSecond)/1000, slices.Min(s.PerSecond)/1000, slices.Max(s.PerSecond)/1000)
 				if w.gzip {
-					line += fmt.Sprintf(", %d B", s.bodyBytes)
+					line += fmt.Sprintf(", %d B", s.BodyBytes)
 				}
-				if s.failed > 0 {
-					line += fmt.Sprintf(", %d failed", s.failed)
+				if s.Failed > 0 {
+					line += fmt.Sprintf(", %d failed", s.Failed)
 				}
 			}
 			line += " |"
@@ -57,7 +78,7 @@ func (t *resultTable) drawChart(path string) error {
 	for i, w := range t.works {
 		left, y, most := i%2*panelWidth+labelWidth, i/2*panelHeight+rowHeight, 1.0
 		for _, s := range t.scores[i] {
-			most = max(most, median(s.perSecond))
+			most = max(most, median(s.PerSecond))
 		}
 		fmt.Fprintf(&svg, `<text x="%d" y="%d" font-weight="bold">%s: requests a second</text>`+"\n", left-labelWidth/2, y, html.EscapeString(w.name))
 		for _, c := range t.contestants {
@@ -65,7 +86,7 @@ func (t *resultTable) drawChart(path string) error {
 			if !ran {
 				continue
 			}
-			colour, rate := "#a8b0b8", median(s.perSecond)
+			colour, rate := "#a8b0b8", median(s.PerSecond)
 			if c.Family == ours {
 				colour = "#1565c0"
 			}

@@ -19,6 +19,7 @@ var (
 	rounds    = flag.Int("rounds", 3, "how often the comparison runs each load on each server")
 	noCaddy   = flag.Bool("no-caddy", false, "the comparison's loads leave Caddy out")
 	chartFile = flag.String("chart", "", "the comparison draws its chart into this SVG file")
+	scoreFile = flag.String("scores", "", "the comparison keeps its scores in this file, so that one load can be run again alone")
 )
 
 const speedSite = "speed.example"
@@ -41,7 +42,7 @@ var works = []work{
 	{id: "tls", name: "New TLS connections", tool: "h2load -c1500 -n1500", file: "small.html", tls: true, target: 1.6,
 		qualifies: func(c contestant, _ score) bool { return c.Name == "Centmin Mod" }},
 	{id: "php", name: "hello.php", tool: "h2load -c500 -m100 -n5000", file: "hello.php", tls: true, target: 1,
-		qualifies: func(_ contestant, s score) bool { return s.failed == 0 }},
+		qualifies: func(_ contestant, s score) bool { return s.Failed == 0 }},
 }
 
 func (w work) isPHP() bool { return strings.HasSuffix(w.file, ".php") }
@@ -55,9 +56,9 @@ func (w work) url(c contestant, host string) string {
 
 // score is what one server made of one work, over all rounds.
 type score struct {
-	perSecond []float64
-	failed    int64
-	bodyBytes int
+	PerSecond []float64
+	Failed    int64
+	BodyBytes int
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -128,16 +129,16 @@ func (a arena) race(w work) map[string]score {
 				continue
 			}
 			s, command := scores[c.Name], words(w.tool)
-			if s.bodyBytes = a.checkBody(w, c); w.gzip {
+			if s.BodyBytes = a.checkBody(w, c); w.gzip {
 				command = append(command, "-H", "Accept-Encoding: gzip")
 			}
 			result := a.load(append(command, w.url(c, speedSite))...)
 			// wrk rounds its bytes, and a header has far less than 1 KB.
-			body := float64(result.Succeeded) * float64(s.bodyBytes)
-			if got := float64(result.Bytes); a.checkBody(w, c) != s.bodyBytes || got < 0.99*body || got > body+1024*float64(result.Succeeded+result.Failed) {
-				a.Errorf("%s: %d responses of %d bytes cannot have been %d bytes", c.Name, result.Succeeded, s.bodyBytes, result.Bytes)
+			body := float64(result.Succeeded) * float64(s.BodyBytes)
+			if got := float64(result.Bytes); a.checkBody(w, c) != s.BodyBytes || got < 0.99*body || got > body+1024*float64(result.Succeeded+result.Failed) {
+				a.Errorf("%s: %d responses of %d bytes cannot have been %d bytes", c.Name, result.Succeeded, s.BodyBytes, result.Bytes)
 			}
-			s.perSecond, s.failed = append(s.perSecond, result.PerSecond()), s.failed+result.Failed
+			s.PerSecond, s.Failed = append(s.PerSecond, result.PerSecond()), s.Failed+result.Failed
 			scores[c.Name] = s
 			a.sh("truncate -s 0 /var/log/rivals/*.log /var/log/lempctl/sites/*/*access.log")
 		}
@@ -159,20 +160,20 @@ func (a arena) judgeWork(b *testing.B, w work, scores map[string]score) {
 	best := map[family]float64{}
 	for _, c := range a.contestants {
 		if s, ran := scores[c.Name]; ran && (c.Family != peer || w.qualifies == nil || w.qualifies(c, s)) {
-			best[c.Family] = max(best[c.Family], median(s.perSecond))
+			best[c.Family] = max(best[c.Family], median(s.PerSecond))
 		}
 	}
 	nginx, caddy := scores[a.contestants[0].Name], scores[a.contestants[1].Name]
-	judge(b, "nginx/peer", median(nginx.perSecond)/best[peer], w.target)
+	judge(b, "nginx/peer", median(nginx.PerSecond)/best[peer], w.target)
 	switch {
 	case *noCaddy:
 	case w.isPHP():
-		judge(b, "caddy/peer", median(caddy.perSecond)/best[peer], w.target)
+		judge(b, "caddy/peer", median(caddy.PerSecond)/best[peer], w.target)
 	default:
-		judge(b, "caddy/stock", median(caddy.perSecond)/best[stockCaddy], 1)
+		judge(b, "caddy/stock", median(caddy.PerSecond)/best[stockCaddy], 1)
 	}
-	if nginx.failed+caddy.failed > 0 {
-		b.Errorf("nginx failed %d requests, and Caddy %d", nginx.failed, caddy.failed)
+	if nginx.Failed+caddy.Failed > 0 {
+		b.Errorf("nginx failed %d requests, and Caddy %d", nginx.Failed, caddy.Failed)
 	}
 }
 
@@ -188,14 +189,15 @@ func BenchmarkSpeed(b *testing.B) {
 					run(own, b)
 				})
 			}
-			table := resultTable{contestants: a.contestants}
+			scores := map[string]map[string]score{}
 			for _, w := range works {
 				part(w.id, func(a arena, b *testing.B) {
-					scores := a.race(w)
-					table.add(w, scores)
-					a.judgeWork(b, w, scores)
+					scores[w.id] = a.race(w)
+					a.judgeWork(b, w, scores[w.id])
 				})
 			}
+			table, err := newResultTable(a.contestants, scores, *scoreFile)
+			a.check(err)
 			fmt.Print(table.markdown())
 			if *chartFile != "" {
 				a.check(table.drawChart(*chartFile))
