@@ -28,7 +28,7 @@ var rows = [][]string{
 	{"vhost"},
 	{"templates"},
 	{"internal/host/apt", "internal/host/archive", "internal/host/facts", "internal/host/firewall", "internal/host/kernel", "internal/host/procs", "internal/host/users",
-		"internal/host/sshd", "internal/host/self", "internal/sqldump"},
+		"internal/host/sshd", "internal/host/download", "internal/host/self", "internal/sqldump"},
 	{"internal/host/command", "internal/host/files", "internal/host/textfile", "internal/fault", "internal/progress"},
 }
 
