@@ -39,12 +39,8 @@ func (s *Server) Dial(ctx context.Context, port string) (net.Conn, error) {
 }
 
 // DialFrom is Dial from another loopback address, such as 127.0.0.2.
-func (s *Server) DialFrom(ctx context.Context, address, port string) (conn net.Conn, err error) {
-	err = s.inNetwork(func() (err error) {
-		conn, err = (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(address)}}).DialContext(ctx, "tcp4", "127.0.0.1:"+port)
-		return err
-	})
-	return conn, err
+func (s *Server) DialFrom(ctx context.Context, address, port string) (net.Conn, error) {
+	return s.DialTo(ctx, address, "127.0.0.1:"+port)
 }
 
 // inNetwork opens sockets in the server's network, where they stay.
