@@ -101,7 +101,7 @@ func editRules(edit func([]vhost.FirewallRule) guard.Edit) func(*call) (output, 
 		}
 		return c.change(func(s *provision.Session) (output, error) {
 			err := guard.EditRules(c.ctx, s, edit(rules))
-			done := "The rules are changed, and in force."
+			done := "The rules are changed."
 			if !s.Desired.Server.Firewall.On {
 				done = "The rules are changed, but the firewall is off. Turn it on with: lempctl firewall on"
 			}

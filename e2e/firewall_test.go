@@ -195,10 +195,20 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			}
 		})
 
+		p.step("an admin who got back in is not shut out again", func(s *server, p peer) {
+			s.lempctl("firewall", "deny", visitor)
+			s.sh("systemctl stop lempctl-firewall")
+			admin := p.logInAsRoot(visitor, "2022")
+			s.contains(admin("lempctl firewall on"), "would lock you out", "exit 2")
+			s.contains(admin("lempctl firewall remove "+visitor+" && lempctl firewall on"), "exit 0")
+			s.bans("wordpress 192.0.2.4")
+		})
+
 		p.step("the admin's own fail2ban, and uninstall", func(s *server, p peer) {
 			s.write("/etc/fail2ban/jail.local", "[sshd]\nbackend = systemd\nbanaction = nftables\n")
 			s.sh("systemctl start fail2ban")
 			s.eventually("fail2ban-client set sshd banip 192.0.2.9")
+			s.sh("nft add element inet lempctl banned_ftp_inet6 '{ 2001:db8::9 }'") // as a saved ruleset would
 			s.lempctl(words("firewall unban --all")...)
 			s.bans()
 			s.lempctl(words("firewall on --no-bans")...)

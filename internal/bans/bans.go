@@ -67,7 +67,7 @@ func List(ctx context.Context) ([]Ban, error) {
 		return all, err
 	}
 	for _, jail := range vhost.Jails() {
-		banned := slices.Concat(table.Addresses["banned_"+jail+"_inet4"], table.Addresses["banned_"+jail+"_inet6"])
+		banned := slices.Concat(table.Addresses[setOf(jail, false)], table.Addresses[setOf(jail, true)])
 		if len(banned) == 0 {
 			continue
 		}
@@ -99,16 +99,28 @@ func parseEnds(listed string) map[netip.Addr]*time.Time {
 	return ends
 }
 
-// Lift ends every ban of the addresses, and has fail2ban forget it.
-func Lift(ctx context.Context, addresses []netip.Addr) error {
-	for some := range slices.Chunk(addresses, 500) {
-		args := []string{"unban"}
-		for _, address := range some {
-			args = append(args, address.String())
+// Lift ends the bans, and has fail2ban forget them.
+func Lift(ctx context.Context, all []Ban) error {
+	for some := range slices.Chunk(all, 500) {
+		args, bySet := []string{"unban"}, map[string][]string{}
+		for _, ban := range some {
+			set := setOf(ban.Jail, ban.Address.Is6())
+			args, bySet[set] = append(args, ban.Address.String()), append(bySet[set], ban.Address.String())
 		}
 		if _, err := client(ctx, vhost.CurrentDir, args...); err != nil {
 			return fault.New("cannot lift the ban: %w", err).Hint(seeJournal)
 		}
+		// A saved ruleset brings back bans that fail2ban knows nothing of.
+		if err := firewall.RemoveAddresses(ctx, bySet); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+func setOf(jail string, ipv6 bool) string {
+	if ipv6 {
+		return "banned_" + jail + "_inet6"
+	}
+	return "banned_" + jail + "_inet4"
 }

@@ -73,13 +73,11 @@ func Unban(ctx context.Context, s *provision.Session, ranges []netip.Prefix) ([]
 	lifted := slices.DeleteFunc(all, func(ban bans.Ban) bool {
 		return !slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(ban.Address) })
 	})
-	var addresses []netip.Addr
 	for _, ban := range lifted {
 		s.Did(fmt.Sprintf("lift the %s ban of %s", ban.Jail, ban.Address))
-		addresses = append(addresses, ban.Address)
 	}
 	if s.DryRun {
 		return lifted, nil
 	}
-	return lifted, bans.Lift(ctx, slices.Compact(addresses))
+	return lifted, bans.Lift(ctx, lifted)
 }

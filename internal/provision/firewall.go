@@ -34,7 +34,8 @@ func (s *Session) firewallPackages(c *change) []string {
 }
 
 func (s *Session) planFirewall(ctx context.Context, c *change) error {
-	was, is := s.liveState().Server.Firewall, s.Desired.Server.Firewall
+	before := s.liveState().Server
+	was, is := before.Firewall, s.Desired.Server.Firewall
 	if is.On != was.On || is.Bans() != was.Bans() {
 		c.due.add(vhost.Effect{Action: switchFirewall})
 	} else if is.On && (s.StartAll || c.due.has(MendFirewall, "")) {
@@ -47,10 +48,15 @@ func (s *Session) planFirewall(ctx context.Context, c *change) error {
 			c.due.add(vhost.Effect{Action: switchFirewall})
 		}
 	}
-	if !is.On || is == was {
+	if was.On && is.On && c.due.has(switchFirewall, "") {
+		// The admin may have stopped it to get back in.
+		table, _ := firewall.Read(ctx)
+		before.Firewall.On = table != nil
+	}
+	if !is.On || is == before.Firewall {
 		return nil
 	}
-	return s.guardAccess(ctx, c.host)
+	return s.guardAccess(ctx, before, c.host)
 }
 
 // FirewallFaults says how the running firewall falls short of the live state.
@@ -169,7 +175,7 @@ func (s *Session) activateFirewallUnit(ctx context.Context, work due, unit strin
 
 // StopFirewall ends the bans and deletes the table, for good.
 func (s *Session) StopFirewall(ctx context.Context) error {
-	if err := s.Systemd.Disable(ctx, vhost.BansUnit, vhost.FirewallTimer, vhost.FirewallUnit); err != nil {
+	if err := s.Systemd.Disable(ctx, vhost.BansUnit, vhost.FirewallTimer, vhost.FirewallUnit, "lempctl-firewall-refresh.service"); err != nil {
 		return err
 	}
 	// A unit that had failed has not deleted it.

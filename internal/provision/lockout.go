@@ -37,8 +37,8 @@ func SSHPorts(ctx context.Context) ([]int, error) {
 }
 
 // guardAccess refuses rules that would lock out whoever is giving them, and warns of what else they close.
-func (s *Session) guardAccess(ctx context.Context, host vhost.Host) error {
-	was, is := s.liveState().Server, s.Desired.Server
+func (s *Session) guardAccess(ctx context.Context, was vhost.Server, host vhost.Host) error {
+	is := s.Desired.Server
 	sshPorts, err := SSHPorts(ctx)
 	if err != nil {
 		return err

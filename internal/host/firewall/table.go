@@ -65,6 +65,17 @@ func Delete(ctx context.Context) error {
 	return err
 }
 
+// RemoveAddresses takes addresses out of the table's sets, if they are in them.
+func RemoveAddresses(ctx context.Context, bySet map[string][]string) error {
+	var script strings.Builder
+	for set, addresses := range bySet {
+		// Deleting what is not there would be an error.
+		fmt.Fprintf(&script, "add element %[1]s; delete element %[1]s; ", ownTable+" "+set+" { "+strings.Join(addresses, ", ")+" }")
+	}
+	_, err := command.Run(ctx, "nft", script.String())
+	return err
+}
+
 // Table is lempctl's table as the kernel has it.
 type Table struct {
 	// Filters is false once its rules have been flushed.
