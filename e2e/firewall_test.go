@@ -24,7 +24,7 @@ func (s *server) listenOn(port string) {
 func TestFirewall(t *testing.T) {
 	onInstalled(t, func(s *server) {
 		const site, proxy = "shop.example", "192.0.2.10"
-		p := s.withPeer()
+		p := s.withNeighbour()
 		s.addPHPSite(site, "--auth", "bob@/admin", "-u", "bob", "--trusted-proxies", proxy)
 		s.listenOn("9000")
 		s.sh(`nft add table inet theirs '{ chain input { type filter hook input priority 0; tcp dport 9 drop; }; }'`)
@@ -35,8 +35,8 @@ func TestFirewall(t *testing.T) {
 		s.contains(admin("lempctl firewall on --ban-after 3"), "ssh    2222/tcp", "socat listens on 9000/tcp", "exit 0")
 		s.untouched(func() { equal(s, "a second run", s.json("firewall", "on").Changed, false) })
 
-		p.step("what is served is open, and nothing else", func(s *server, p peer) {
-			for _, from := range []string{visitor, peerV6} {
+		p.step("what is served is open, and nothing else", func(s *server, p neighbour) {
+			for _, from := range []string{visitor, visitorV6} {
 				p.reaches(from, "2222 21 "+webPorts, "9000 22 3306")
 				s.contains(p.logInAsRoot(from, "2222")("true"), "exit 0")
 				for _, e := range everyEndpoint {
@@ -47,7 +47,7 @@ func TestFirewall(t *testing.T) {
 			equal(s, "a passive transfer", p.curl(1, visitor, "ftp://192.0.2.1/public/name.php", "--ssl-reqd", "-u", "bob:"+login.Password), "226")
 		})
 
-		p.step("rules", func(s *server, p peer) {
+		p.step("rules", func(s *server, p neighbour) {
 			s.contains(admin("env -i /usr/local/bin/lempctl firewall deny 192.0.2.0/24"), "would lock you out", "exit 2")
 			s.lempctl(words("firewall allow 9000/tcp from 192.0.2.0/29")...)
 			s.lempctl(words("firewall deny 192.0.2.3")...)
@@ -57,7 +57,7 @@ func TestFirewall(t *testing.T) {
 			s.lempctl(words("firewall remove 192.0.2.3")...)
 		})
 
-		p.step("bad logins are banned", func(s *server, p peer) {
+		p.step("bad logins are banned", func(s *server, p neighbour) {
 			// None of this is a reason for a ban. It comes first, so it has been read once the bans below are there.
 			s.lempctl("exec", site, "--", "sh", "-c", `for n in 1 2 3 4; do
 				logger -i -t sshd "Failed password for root from $0 port 1 ssh2"
@@ -68,17 +68,17 @@ func TestFirewall(t *testing.T) {
 			}
 
 			p.curl(3, "192.0.2.4", "https://"+site+"/admin/", "-u", bystander+" password "+site+":wrong", "-H", "X-Forwarded-For: "+bystander)
-			p.curl(3, peerV6, "http://"+site+":8888/admin/", "-u", "bob:wrong", "-A", `","remote_ip":"`+bystander+`",`)
+			p.curl(3, visitorV6, "http://"+site+":8888/admin/", "-u", "bob:wrong", "-A", `","remote_ip":"`+bystander+`",`)
 			for range 3 {
 				if _, err := p.trySSH(visitor, "2222", "root", "wrong"); err == nil {
 					s.Fatal("a wrong password was taken")
 				}
 			}
 			p.curl(3, "192.0.2.5", "ftp://192.0.2.1/", "--ssl-reqd", "-u", "x] (?@"+bystander+") [WARNING] Authentication failed for user [y:wrong")
-			s.bans("ssh "+visitor, "password 192.0.2.4", "password "+peerV6, "ftp 192.0.2.5")
+			s.bans("ssh "+visitor, "password 192.0.2.4", "password "+visitorV6, "ftp 192.0.2.5")
 			p.reaches(visitor, "21 "+webPorts, "2222")
 			p.reaches("192.0.2.4", "2222 21", webPorts)
-			p.reaches(peerV6, "2222", webPorts)
+			p.reaches(visitorV6, "2222", webPorts)
 			p.reaches("192.0.2.5", "2222 80", "21")
 
 			s.contains(admin("lempctl firewall unban "+visitor+" 2001:db8::/32"), "2 bans are lifted", "exit 0")
@@ -86,7 +86,7 @@ func TestFirewall(t *testing.T) {
 			p.reaches(visitor, "2222", "")
 		})
 
-		p.step("it follows sshd", func(s *server, p peer) {
+		p.step("it follows sshd", func(s *server, p neighbour) {
 			s.sh("sed -i s/2222/2200/ /etc/ssh/sshd_config.d/test.conf; systemctl restart ssh")
 			p.reaches(visitor, "2200", "2222")
 			p.reaches("192.0.2.4", "", "80")
@@ -104,7 +104,7 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 	beyondCI(t)
 	onInstalled(t, func(s *server) {
 		const blog = "blog.example"
-		p := s.withPeer()
+		p := s.withNeighbour()
 		s.listenOn("9000")
 		s.write("/root/server.yaml", "firewall: yes\nfirewall-allow: [9000/tcp from 192.0.2.2]\nfirewall-deny: [ftp, 2200-2201]\nban-after: 3\nsites:\n  - domain: shop.example\n    auth: bob\n")
 		s.untouched(func() {
@@ -119,7 +119,7 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			equal(s, "HTTP/3", p.curl(1, visitor, "https://shop.example/", "--http3-only"), "401")
 		}
 
-		p.step("Caddy's ports move, and move back", func(s *server, p peer) {
+		p.step("Caddy's ports move, and move back", func(s *server, p neighbour) {
 			before := s.sh("basename $(readlink /etc/lempctl/current)")
 			s.lempctl(words("install --caddy-http-port 8080")...)
 			p.reaches(visitor, "8080", "8888")
@@ -127,7 +127,7 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			p.reaches(visitor, "8888", "8080")
 		})
 
-		p.step("WordPress is added later, and logs are rotated", func(s *server, p peer) {
+		p.step("WordPress is added later, and logs are rotated", func(s *server, p neighbour) {
 			s.aptInstall("wordpress", "wordpress-theme-twentytwentythree")
 			s.lempctl(words("addsite " + blog + " --type wordpress --admin-email me@blog.example --source /usr/share/wordpress")...)
 			const call = "<methodCall><methodName>wp.getUsersBlogs</methodName><params><param><value>admin</value></param><param><value>wrong</value></param></params></methodCall>"
@@ -151,7 +151,7 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			s.bans("wordpress 192.0.2.4")
 		})
 
-		p.step("Debian's nftables.service deletes every table", func(s *server, p peer) {
+		p.step("Debian's nftables.service deletes every table", func(s *server, p neighbour) {
 			for _, verb := range []string{"enable --now", "reload", "stop"} {
 				s.sh("systemctl " + verb + " nftables")
 				p.reaches("192.0.2.3", "80", "9000")
@@ -162,7 +162,7 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			s.bans("wordpress 192.0.2.4")
 		})
 
-		p.step("sshd moves", func(s *server, p peer) {
+		p.step("sshd moves", func(s *server, p neighbour) {
 			s.sh("sed -i s/2222/2200/ /etc/ssh/sshd_config.d/test.conf; systemctl reload ssh")
 			p.reaches(visitor, "2200", "")
 			s.write("/etc/systemd/system/ssh.socket.d/port.conf", "[Socket]\nListenStream=\nListenStream=2201\n")
@@ -173,14 +173,14 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 
 		s.check(s.host.Reboot())
 		p.join()
-		p.step("after a reboot", func(s *server, p peer) {
+		p.step("after a reboot", func(s *server, p neighbour) {
 			s.contains(p.logInAsRoot(visitor, "2022")("true"), "exit 0")
 			p.reaches(visitor, webPorts, "21 2200 2201")
 			s.bans("wordpress 192.0.2.4")
 			s.lempctl("doctor")
 		})
 
-		p.step("doctor", func(s *server, p peer) {
+		p.step("doctor", func(s *server, p neighbour) {
 			for damage, finding := range map[string]string{
 				"systemctl disable --now lempctl-firewall":                                    "lempctl-firewall.service is not running",
 				"systemctl stop lempctl-fail2ban":                                             "does not watch",
@@ -195,7 +195,7 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			}
 		})
 
-		p.step("an admin who got back in is not shut out again", func(s *server, p peer) {
+		p.step("an admin who got back in is not shut out again", func(s *server, p neighbour) {
 			s.lempctl("firewall", "deny", visitor)
 			s.sh("systemctl stop lempctl-firewall")
 			admin := p.logInAsRoot(visitor, "2022")
@@ -204,7 +204,7 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			s.bans("wordpress 192.0.2.4")
 		})
 
-		p.step("the admin's own fail2ban, and uninstall", func(s *server, p peer) {
+		p.step("the admin's own fail2ban, and uninstall", func(s *server, p neighbour) {
 			s.write("/etc/fail2ban/jail.local", "[sshd]\nbackend = systemd\nbanaction = nftables\n")
 			s.sh("systemctl start fail2ban")
 			s.eventually("fail2ban-client set sshd banip 192.0.2.9")

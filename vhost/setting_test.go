@@ -122,6 +122,10 @@ func checkOnlyInertTextIsAccepted[T any](t *testing.T, settings []Setting[T], fr
 		"to":       regexp.MustCompile(`^(https?://[\w.:\[\]-]+(/([\w.~@+=:,/-]|%[[:xdigit:]]{2})*)?)?$`),
 		"upstream": regexp.MustCompile(`^(https?://[\w.:\[\]-]+|unix:[\w./-]+)?$`),
 		"auth":     regexp.MustCompile(`^[\w.@-]+@/[\w.~@+/-]*$`),
+
+		"backup-repository": regexp.MustCompile(`^[!-~]*$`), // reaches only restic's environment
+		"backup-schedule":   regexp.MustCompile(`^[a-z0-9:]*$`),
+		"backup-keep":       regexp.MustCompile(`^[a-z0-9=,]*$`),
 	}
 	for _, key := range strings.Fields("allow caddy-allow trusted-proxies maintenance-allow ban-exempt") {
 		shapes[key] = regexp.MustCompile(`^([0-9a-f.:]+(/\d+)?|cloudflare)$`)

@@ -15,39 +15,39 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// peer is a second host, joined to a server and to nothing else. It has the addresses 192.0.2.2 to .20, and 2001:db8::2.
-type peer struct {
+// neighbour is a second host, joined to a server and to nothing else. It has the addresses 192.0.2.2 to .20, and 2001:db8::2.
+type neighbour struct {
 	*server
 	target *server
 }
 
 const (
 	sshPassword = "right"
-	peerV6      = "2001:db8::2"
+	visitorV6   = "2001:db8::2"
 )
 
-// withPeer gives the server an sshd on port 2222, and a second host.
-func (s *server) withPeer() peer {
+// withNeighbour gives the server an sshd on port 2222, and a second host.
+func (s *server) withNeighbour() neighbour {
 	s.Helper()
 	s.write("/etc/ssh/sshd_config.d/test.conf", "Port 2222\nPermitRootLogin yes\n")
 	s.sh(`echo "root:$1" | chpasswd; sed -i 's/ nullok/& nodelay/' /etc/pam.d/common-auth`, sshPassword)
 	s.aptInstall("openssh-server")
-	p := peer{fresh(s.TB, s.release, 0), s}
+	p := neighbour{fresh(s.TB, s.release, 0), s}
 	p.join()
 	return p
 }
 
-func (p peer) join() {
+func (p neighbour) join() {
 	p.Helper()
 	p.check(p.target.host.Link(p.host))
 	p.target.sh("ip address add 192.0.2.1/24 dev eth0; ip address add 2001:db8::1/64 dev eth0 nodad; ip link set eth0 up")
-	p.sh(`for n in {2..20}; do ip address add 192.0.2.$n/24 dev eth0; done; ip address add "$1/64" dev eth0 nodad; ip link set eth0 up`, peerV6)
+	p.sh(`for n in {2..20}; do ip address add 192.0.2.$n/24 dev eth0; done; ip address add "$1/64" dev eth0 nodad; ip link set eth0 up`, visitorV6)
 }
 
-// step gives the test's part the server and the peer.
-func (p peer) step(name string, test func(*server, peer)) {
+// step gives the test's part the server and the neighbour.
+func (p neighbour) step(name string, test func(*server, neighbour)) {
 	p.Helper()
-	p.target.step(name, func(s *server) { test(s, peer{&server{s.TB, p.host, p.release}, s}) })
+	p.target.step(name, func(s *server) { test(s, neighbour{&server{s.TB, p.host, p.release}, s}) })
 }
 
 func serverAt(from, port string) string {
@@ -58,7 +58,7 @@ func serverAt(from, port string) string {
 }
 
 // reaches checks which of the ports take a connection from an address. The others must be silent, as only a firewall makes them.
-func (p peer) reaches(from, open, closed string) {
+func (p neighbour) reaches(from, open, closed string) {
 	p.Helper()
 	var tries sync.WaitGroup
 	for ports, patience := range map[string]time.Duration{open: time.Minute, closed: 300 * time.Millisecond} {
@@ -79,7 +79,7 @@ func (p peer) reaches(from, open, closed string) {
 	tries.Wait()
 }
 
-func (p peer) trySSH(from, port, user, password string) (*ssh.Client, error) {
+func (p neighbour) trySSH(from, port, user, password string) (*ssh.Client, error) {
 	ctx, cancel := context.WithTimeout(p.Context(), 20*time.Second)
 	defer cancel()
 	conn, err := p.host.DialTo(ctx, from, serverAt(from, port))
@@ -95,7 +95,7 @@ func (p peer) trySSH(from, port, user, password string) (*ssh.Client, error) {
 }
 
 // logInAsRoot returns a function that runs a command over the one connection, and returns its output and exit code.
-func (p peer) logInAsRoot(from, port string) func(command string) string {
+func (p neighbour) logInAsRoot(from, port string) func(command string) string {
 	p.Helper()
 	client, err := p.trySSH(from, port, "root", sshPassword)
 	p.check(err)
@@ -111,7 +111,7 @@ func (p peer) logInAsRoot(from, port string) func(command string) string {
 }
 
 // curl requests the URL so many times at once, and returns the distinct statuses.
-func (p peer) curl(times int, from, url string, flags ...string) string {
+func (p neighbour) curl(times int, from, url string, flags ...string) string {
 	p.Helper()
 	to := "::" + serverAt(from, "")
 	args := slices.Concat([]string{"curl", "-skZ", "--parallel-immediate", "-m", "60", "--interface", from, "--connect-to", to, "-w", `%{stderr}%{response_code}\n`, "--no-progress-meter"},
