@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"lempctl/internal/fault"
 )
@@ -19,7 +18,7 @@ type Firewall struct {
 	Allow, Deny string // of FirewallRule
 	NoBans      bool
 	BanAfter    int
-	BanTime     time.Duration
+	BanSeconds  int
 	BanExempt   string // of Range
 }
 
@@ -43,13 +42,14 @@ func (f Firewall) NeverBanned(sites []Site) []Range {
 }
 
 const (
-	defaultBanAfter = 5
-	defaultBanTime  = time.Hour
-	day             = 24 * time.Hour
+	minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+
+	defaultBanAfter   = 5
+	defaultBanSeconds = hour
 )
 
-func (f Firewall) banAfter() int          { return cmp.Or(f.BanAfter, defaultBanAfter) }
-func (f Firewall) banTime() time.Duration { return cmp.Or(f.BanTime, defaultBanTime) }
+func (f Firewall) banAfter() int   { return cmp.Or(f.BanAfter, defaultBanAfter) }
+func (f Firewall) banSeconds() int { return cmp.Or(f.BanSeconds, defaultBanSeconds) }
 
 var firewallSettings = []Setting[Server]{
 	toggle(Setting[Server]{
@@ -68,8 +68,8 @@ var firewallSettings = []Setting[Server]{
 		Key: "ban-after", Placeholder: "N", Default: strconv.Itoa(defaultBanAfter), Help: "how many failed logins within ten minutes earn a ban",
 	}, func(s *Server) *int { return &s.Firewall.BanAfter }, parseBanAfter), func(f Firewall) string { return strconv.Itoa(f.banAfter()) }),
 	spelt(single(Setting[Server]{
-		Key: "ban-time", Placeholder: "TIME", Default: spellBanTime(defaultBanTime), Help: "how long a ban lasts, such as 10m, 12h or 7d",
-	}, func(s *Server) *time.Duration { return &s.Firewall.BanTime }, parseBanTime), func(f Firewall) string { return spellBanTime(f.banTime()) }),
+		Key: "ban-time", Placeholder: "TIME", Default: spellBanTime(defaultBanSeconds), Help: "how long a ban lasts, such as 10m, 12h or 7d",
+	}, func(s *Server) *int { return &s.Firewall.BanSeconds }, parseBanTime), func(f Firewall) string { return spellBanTime(f.banSeconds()) }),
 	joinedList(", \t\n", Setting[Server]{
 		Key: "ban-exempt", Placeholder: "CIDR", Help: "never ban these addresses and ranges",
 	}, func(s *Server) *string { return &s.Firewall.BanExempt }, parseRange),
@@ -114,27 +114,27 @@ func parseBanAfter(text string) (int, error) {
 
 var (
 	banTimeText  = regexp.MustCompile(`^(\d{1,8}) ?([smhd])$`)
-	banTimeUnits = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": day}
+	banTimeUnits = map[string]int{"s": 1, "m": minute, "h": hour, "d": day}
 )
 
-func parseBanTime(text string) (time.Duration, error) {
+func parseBanTime(text string) (seconds int, err error) {
 	if match := banTimeText.FindStringSubmatch(strings.ToLower(text)); match != nil {
 		n, _ := strconv.Atoi(match[1])
-		if unit := banTimeUnits[match[2]]; n > 0 && time.Duration(n) <= 365*day/unit {
-			return time.Duration(n) * unit, nil
+		if unit := banTimeUnits[match[2]]; n > 0 && n <= 365*day/unit {
+			return n * unit, nil
 		}
 	}
 	return 0, fault.Input("%q is not a time of up to a year", text).
 		Hint("write it like 90s, 10m, 12h or 7d; to keep an address out for good, use: lempctl firewall deny")
 }
 
-func spellBanTime(length time.Duration) string {
+func spellBanTime(seconds int) string {
 	for _, name := range []string{"d", "h", "m"} {
-		if unit := banTimeUnits[name]; length%unit == 0 {
-			return fmt.Sprintf("%d%s", length/unit, name)
+		if unit := banTimeUnits[name]; seconds%unit == 0 {
+			return fmt.Sprintf("%d%s", seconds/unit, name)
 		}
 	}
-	return fmt.Sprintf("%ds", length/time.Second)
+	return fmt.Sprintf("%ds", seconds)
 }
 
 func (s Server) checkFirewall() error {

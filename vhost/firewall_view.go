@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 )
 
 // The firewall's units, and its files within a generation.
@@ -68,7 +67,7 @@ type firewallView struct{ *serverView }
 
 func (firewallView) Jails() []string   { return Jails() }
 func (v firewallView) BanAfter() int   { return v.Server.Firewall.banAfter() }
-func (v firewallView) BanSeconds() int { return int(v.Server.Firewall.banTime() / time.Second) }
+func (v firewallView) BanSeconds() int { return v.Server.Firewall.banSeconds() }
 
 func (v firewallView) NeverBanned() []string {
 	var sites []Site
