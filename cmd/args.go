@@ -38,10 +38,10 @@ func parseArgs(all []command, args []string) (commandLine, error) {
 	}
 	chosen := command{sub: all}
 	for chosen.sub != nil {
-		at := nextWord(rest)
+		at := chosen.nextWord(rest)
 		if at < 0 && (wantsHelp || chosen.name == "") {
 			line.ordered = append(line.ordered, "--help")
-			_, _, err := splitFlags(command{flags: []cli.Flag{toggleFlag("help", "", "h")}}, rest)
+			_, _, err := splitFlags(command{flags: []cli.Flag{helpFlag()}}, rest)
 			return line, err
 		}
 		next := chosen.sub[0]
@@ -68,9 +68,34 @@ func parseArgs(all []command, args []string) (commandLine, error) {
 	return line, err
 }
 
-// nextWord finds a command's name. Only flags that take no value can come before it.
-func nextWord(args []string) int {
-	return slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+// nextWord finds the name of one of the group's commands, or returns -1. Only
+// within a named group can a flag that takes a value come before it.
+func (c command) nextWord(args []string) int {
+	for i := 0; i < len(args); i++ {
+		if !strings.HasPrefix(args[i], "-") {
+			return i
+		}
+		if c.name != "" && slices.ContainsFunc(c.sub, func(sub command) bool { return takesValue(sub.flagSpelt(args[i])) }) {
+			i++
+		}
+	}
+	return -1
+}
+
+// flagSpelt returns the flag that a word such as --ssl or -s names, or nil.
+func (c command) flagSpelt(word string) cli.Flag {
+	name, dashed := strings.CutPrefix(word, "-")
+	for _, flag := range c.allFlags() {
+		if dashed && slices.Contains(flag.Names(), strings.TrimPrefix(name, "-")) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func takesValue(flag cli.Flag) bool {
+	_, isSwitch := flag.(*cli.BoolFlag)
+	return flag != nil && !isSwitch
 }
 
 func findCommand(group command, word string) (command, error) {

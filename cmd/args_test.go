@@ -21,6 +21,8 @@ func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
 		"info -- --json":                       "info -- --json",
 		"certs":                                "certs list --",
 		"ftp a.example":                        "ftp list -- a.example",
+		"certs -d bücher":                      "certs list --domain=bücher --",
+		"db --output shell dump x":             "db dump --output=shell -- x",
 		"certs --json pins x":                  "certs pins --json=true -- x",
 		"ftp add x help --ftp-password-file -": "ftp add --ftp-password-file=- -- x help",
 		"":                                     "--help",
