@@ -30,7 +30,7 @@ func commands() []command {
 	return slices.Concat(
 		stackCommands(), siteCommands(), viewCommands(), []command{certsCommand(), ftpCommand(), dbCommand()},
 		dailyCommands(), logsCommands(), backupCommands(), cloneCommands(), firewallCommands(), serviceCommands(),
-		serverFileCommands(), []command{rollbackCommand(), doctorCommand(), benchCommand(), auditCommand(), versionCommand()},
+		serverFileCommands(), []command{rollbackCommand(), doctorCommand(), benchCommand(), auditCommand(), completionCommand(), versionCommand()},
 	)
 }
 
@@ -43,7 +43,7 @@ func versionCommand() command {
 	}
 }
 
-// buildVersion is set by install.sh through the linker.
+// buildVersion is set by install.sh and scripts/release through the linker.
 var buildVersion string
 
 func version() string {
@@ -56,6 +56,8 @@ func version() string {
 func toggleFlag(name, help string, short ...string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Aliases: short, Usage: help, DisableDefaultText: true}
 }
+
+func helpFlag() cli.Flag { return toggleFlag("help", "show this help", "h") }
 
 func (c command) allFlags() []cli.Flag {
 	flags := slices.Clone(c.flags)
@@ -109,7 +111,7 @@ func usageError(_ *cli.Context, err error, _ bool) error {
 
 func newApp(call *call, help io.Writer) *cli.App {
 	cli.AppHelpTemplate, cli.CommandHelpTemplate, cli.SubcommandHelpTemplate = appHelp, commandHelp, commandHelp
-	cli.FlagStringer, cli.HelpFlag = flagHelp, toggleFlag("help", "show this help", "h")
+	cli.FlagStringer, cli.HelpFlag = flagHelp, helpFlag()
 	app := &cli.App{
 		Name: "lempctl", HelpName: "lempctl", UsageText: exampleLines(appExamples),
 		Writer: help, ErrWriter: io.Discard, HideHelpCommand: true, DisableSliceFlagSeparator: true,

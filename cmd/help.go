@@ -6,6 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+const appAbout = "lempctl turns a Debian server into a LEMP host, and serves each site from nginx and Caddy."
+
 var appExamples = []string{
 	"install\tset up nginx, Caddy, PHP-FPM, MariaDB and pure-ftpd",
 	"addsite\tadd a site, answering four questions",
@@ -25,7 +27,7 @@ const commandList = `Commands:{{range .VisibleCommands}}
 const appHelp = `Examples:
 {{.UsageText}}
 
-lempctl turns a Debian server into a LEMP host, and serves each site from nginx and Caddy.
+` + appAbout + `
 
 ` + commandList + `
 "lempctl help COMMAND" shows a command's flags. Every command takes --json.
@@ -46,15 +48,20 @@ Flags:{{range .VisibleFlags}}
   {{.}}{{end}}
 {{end}}`
 
-// flagHelp takes a flag's placeholder from the start of its usage, where it stands in backquotes.
+// describeFlag takes a flag's placeholder from the start of its usage, where it stands in backquotes.
+func describeFlag(flag cli.Flag) (placeholder, help string) {
+	usage := flag.(cli.DocGenerationFlag).GetUsage()
+	if parts := strings.SplitN(usage, "`", 3); len(parts) == 3 {
+		return parts[1], strings.TrimSpace(parts[2])
+	}
+	return "", usage
+}
+
 func flagHelp(flag cli.Flag) string {
-	doc := flag.(cli.DocGenerationFlag)
 	names := "    --" + flag.Names()[0]
 	if len(flag.Names()) > 1 {
 		names = "-" + flag.Names()[1] + ", --" + flag.Names()[0]
 	}
-	if parts := strings.SplitN(doc.GetUsage(), "`", 3); len(parts) == 3 {
-		return names + " " + parts[1] + "\t" + strings.TrimSpace(parts[2])
-	}
-	return names + "\t" + doc.GetUsage()
+	placeholder, help := describeFlag(flag)
+	return strings.TrimRight(names+" "+placeholder, " ") + "\t" + help
 }

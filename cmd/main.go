@@ -29,6 +29,11 @@ const (
 
 // Main runs one command on the process's own streams and returns its exit code.
 func Main(args []string) int {
+	// Half-typed words never reach the parser, so that completing them cannot run a command.
+	if len(args) > 0 && args[0] == completionRequest {
+		_, _ = os.Stdout.WriteString(completer{commands(), liveStateFile}.complete(args[1:]).String())
+		return exitOK
+	}
 	syscall.Umask(0o022)
 	// A closed pipe must not kill a change halfway.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -47,10 +52,8 @@ func Main(args []string) int {
 		err = newApp(call, &help).RunContext(ctx, line.ordered)
 	}
 	// Bad input touches nothing, not even the log.
-	if call.logged && !fault.IsInput(err) {
-		if err := state.Record(args, cmp.Or(err, call.output.problem)); err != nil {
-			call.report.Warn("this command could not be logged: %v", err)
-		}
+	if !fault.IsInput(err) {
+		call.log(cmp.Or(err, call.output.problem))
 	}
 	call.report.Done()
 	if err != nil {
@@ -65,6 +68,16 @@ func Main(args []string) int {
 	}
 	fmt.Fprint(os.Stderr, progress.Printable(message))
 	return call.output.exit
+}
+
+// log records a command that has had its turn to change the server.
+func (c *call) log(result error) {
+	if !c.logged {
+		return
+	}
+	if err := state.Record(c.args, result); err != nil {
+		c.report.Warn("this command could not be logged: %v", err)
+	}
 }
 
 func exitCodeOf(err error) int {

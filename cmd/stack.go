@@ -24,8 +24,13 @@ func stackCommands() []command {
 		changes: true, run: runInstall,
 	}, {
 		name: "update", summary: "Upgrade the stack's packages and render its configuration again",
-		examples: []string{"update", "update --dry-run"},
-		changes:  true, run: runUpdate,
+		about:    "With --binary, lempctl first replaces itself, and the new one does the rest.",
+		examples: []string{"update", "update --dry-run", "update --binary ./lempctl-linux-amd64", "update --binary URL --sha256 CHECKSUM"},
+		flags: []cli.Flag{
+			valueFlag("binary", "FILE|URL", "replace lempctl with this build, if that can read the state"),
+			valueFlag("sha256", "CHECKSUM", "what the build must hash to (default: from the SHA256SUMS beside it)"),
+		},
+		changes: true, run: runUpdate,
 	}, {
 		name: "uninstall", summary: "Remove lempctl's units and configuration",
 		about:    "Sites, keys, databases and the packages stay.",
@@ -68,13 +73,6 @@ func runInstall(c *call) (output, error) {
 		"  Sites\t"+server.SitesRoot,
 	) + "\nAdd a site with: lempctl addsite"
 	return c.withPending(c.changeOutput(done, "The stack is installed and running; nothing changed."), pending), nil
-}
-
-func runUpdate(c *call) (output, error) {
-	return c.change(func(s *provision.Session) (output, error) {
-		err := stack.Update(c.ctx, s)
-		return c.changeOutput("The stack is updated.", "The stack is up to date; nothing changed."), err
-	})
 }
 
 func runUninstall(c *call) (output, error) {

@@ -2,27 +2,38 @@ package stack
 
 import (
 	"os"
-	"slices"
 
 	"lempctl/internal/host/files"
+	"lempctl/internal/host/self"
 	"lempctl/internal/provision"
 )
 
-// systemdPaths are where the renewal unit looks for lempctl.
-var systemdPaths = []string{"/usr/local/bin/lempctl", "/usr/local/sbin/lempctl", "/usr/sbin/lempctl", "/usr/bin/lempctl"}
-
-// installSelf is for a binary that is run from where it was downloaded.
+// installSelf sees that the timers have a lempctl, also if this one is run from where it was downloaded.
 func installSelf(s *provision.Session) error {
-	if slices.ContainsFunc(systemdPaths, files.Exists) {
+	if installed := self.Installed(); len(installed) > 0 {
+		warnOfOtherCopies(s, installed)
 		return nil
 	}
-	s.Did("copy lempctl to " + systemdPaths[0] + " for the renewal timer")
+	s.Did("copy lempctl to " + self.DefaultPath + " for the timers")
 	if s.DryRun {
 		return nil
 	}
-	binary, err := os.ReadFile("/proc/self/exe")
+	program, err := os.Open(self.Running)
 	if err != nil {
 		return err
 	}
-	return files.Replace(systemdPaths[0], binary, 0o755)
+	defer program.Close()
+	return self.Write(self.DefaultPath, program)
+}
+
+// warnOfOtherCopies matters because an older lempctl may be unable to read the state that this one writes.
+func warnOfOtherCopies(s *provision.Session, installed []string) {
+	if len(installed) > 1 {
+		s.Report.Warn("%s hides %s from the timers and the shell; remove the one that you do not want", installed[0], installed[1])
+		return
+	}
+	// A build on trial has no file.
+	if own, _ := os.Executable(); own != installed[0] && files.Exists(own) && self.Checksum(own) != self.Checksum(installed[0]) {
+		s.Report.Warn("the timers run %s, which is another build than this one; to replace it, run: %[2]s update --binary %[2]s", installed[0], own)
+	}
 }

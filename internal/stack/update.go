@@ -23,6 +23,9 @@ func Update(ctx context.Context, s *provision.Session) error {
 	if err := errors.Join(err, checkRelease(s), checkDisk(false), measure(s)); err != nil {
 		return err
 	}
+	if err := installSelf(s); err != nil {
+		return err
+	}
 	names := slices.Sorted(maps.Keys(was))
 	s.CheckPackages = true
 	if s.DryRun {

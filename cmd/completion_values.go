@@ -1,0 +1,63 @@
+package cmd
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"lempctl/internal/control"
+	"lempctl/vhost"
+)
+
+// Every user may read this file, so the line "sudo lempctl info" completes too.
+const liveStateFile = vhost.CurrentDir + "/state.yaml"
+
+// placeholder offers values by the name that help has for them, such as DOMAIN, FILE|URL or on|off.
+func (c completer) placeholder(chosen command, name, typed string) offer {
+	alternatives := strings.Split(name, "|")
+	switch {
+	case slices.Contains(alternatives, "DOMAIN") && chosen.name != "addsite":
+		return c.domains(typed)
+	case slices.Contains(alternatives, "FILE"), name == "FROM":
+		return offer{kind: offerFiles}
+	case slices.Contains(alternatives, "FOLDER"):
+		return offer{kind: offerFolders}
+	case name == "SERVICE":
+		all, _ := control.Select(nil, "")
+		return matching(typed, plainWords(all.Services))
+	}
+	return matching(typed, plainWords(slices.DeleteFunc(alternatives, func(word string) bool { return word == "" || word != strings.ToLower(word) })))
+}
+
+// domains picks the names out of the state's text, since decoding 1,000 sites is too
+// slow for a key press. With no state, or none that this user can read, it offers nothing.
+func (c completer) domains(typed string) offer {
+	text, _ := os.ReadFile(c.stateFile)
+	var names []string
+	for line := range strings.Lines(string(text)) {
+		name, isSite := strings.CutPrefix(line, "  - domain: ")
+		if !isSite {
+			continue
+		}
+		domain, err := vhost.ParseDomain(name)
+		if err == nil && strings.HasPrefix(string(domain), strings.ToLower(typed)) {
+			names = append(names, string(domain))
+		} else if err == nil {
+			names = append(names, domain.Unicode())
+		}
+	}
+	return matching(typed, plainWords(names))
+}
+
+// settingKeys returns what the command's --unset takes.
+func settingKeys(chosen command) []string {
+	keys := slices.Concat(keysOf(vhost.SiteSettings()), keysOf(vhost.ServerSettings()), keysOf(vhost.ACMESettings()))
+	return slices.DeleteFunc(keys, func(key string) bool { return chosen.flagSpelt("--"+key) == nil })
+}
+
+func keysOf[T any](settings []vhost.Setting[T]) (keys []string) {
+	for _, setting := range settings {
+		keys = append(keys, setting.Key)
+	}
+	return keys
+}
