@@ -79,6 +79,10 @@ check_flags() {
   elif [[ -z $source && ! -f $checkout/cmd/lempctl/main.go ]]; then
     fail 2 'this script is not in a checkout of lempctl' 'give --source GIT_URL or --binary FILE|URL'
   fi
+  if dpkg-query --search /usr/bin/lempctl >/dev/null 2>&1; then
+    fail 2 'lempctl is installed as a package, which a copy in /usr/local/bin would hide' \
+      'run "lempctl install", or install a newer .deb; to leave the package, run: apt remove lempctl'
+  fi
 }
 
 check_host() {
