@@ -45,7 +45,7 @@ func (s Store) Place(file vhost.File, earlier *Generation) (kept string, err err
 // Unplace removes what Place made, and the drop-in folder that it leaves empty.
 func Unplace(place string) error {
 	err := files.Remove(place)
-	if dir := filepath.Dir(place); strings.HasSuffix(dir, ".service.d") || strings.HasSuffix(dir, ".target.d") {
+	if dir := filepath.Dir(place); strings.HasSuffix(dir, ".service.d") || strings.HasSuffix(dir, ".target.d") || strings.HasSuffix(dir, ".socket.d") {
 		if entries, _ := os.ReadDir(dir); len(entries) == 0 {
 			err = errors.Join(err, files.Remove(dir))
 		}
