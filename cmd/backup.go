@@ -1,3 +1,165 @@
 package cmd
 
-func backupCommands() []command { return nil }
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"lempctl/internal/backup"
+	"lempctl/internal/provision"
+	"lempctl/internal/state"
+	"lempctl/vhost"
+)
+
+func backupCommands() []command {
+	return []command{{
+		name: "backup", summary: "Save the sites with their databases, settings and keys",
+		about:    "The repository, a schedule and how many backups are kept are settings of install.",
+		examples: []string{"backup", "backup example.com", "backup list", "install --backup-schedule daily --backup-repository sftp:me@host:/backups"},
+		sub: []command{{
+			name: "run", args: "[DOMAIN]", summary: "Back up one site or all, and remove the backups that have expired",
+			examples: []string{"backup", "backup example.com", "backup run --repository /mnt/usb/backups"},
+			flags:    repositoryFlags(toggleFlag("init", "start a new repository where the server's has gone")),
+			changes:  true, run: runBackup,
+		}, {
+			name: "list", args: "[DOMAIN]", summary: "List the backups, also those of deleted sites and other servers",
+			examples: []string{"backup list", "backup list example.com --json"}, flags: repositoryFlags(), run: runBackupList,
+		}, {
+			name: "check", summary: "Read the whole repository, and verify it",
+			examples: []string{"backup check", "backup check --quick"},
+			flags:    repositoryFlags(toggleFlag("quick", "verify only its structure, without reading the data")), run: runBackupCheck,
+		}},
+	}, restoreCommand()}
+}
+
+func runBackup(c *call) (output, error) {
+	store, err := c.openBackups(c.dryRun())
+	if err != nil {
+		return output{}, err
+	}
+	return c.readSites(func(s *provision.Session, all []state.Site) (output, error) {
+		run, problem := backup.Run{Sites: []backup.Outcome{}}, error(nil)
+		if len(all) > 0 {
+			if err := c.installRestic(store); err != nil {
+				return output{}, err
+			}
+			var domains []vhost.Domain
+			for _, site := range all {
+				domains = append(domains, site.Domain)
+			}
+			c.logged = !c.dryRun()
+			run, problem = store.Save(c.ctx, s, domains, c.Bool("init"))
+		}
+		report, unchanged := c.changeReport(), "Nothing was saved."
+		if len(all) == 0 {
+			unchanged = "There are no sites to back up."
+		}
+		out := output{
+			json: struct {
+				Repository string `json:"repository"`
+				backup.Run
+				changeReport
+			}{store.Location(), run, report},
+			text: report.text(describeRun(store.Location(), run), unchanged),
+		}
+		if problem != nil && len(run.Sites) == 0 {
+			return output{}, problem
+		}
+		return withFailure(out, problem), nil
+	})
+}
+
+// withFailure adds what went wrong to the output of a command that did a part of its work.
+func withFailure(out output, problem error) output {
+	if problem != nil {
+		out.problem, out.exit = errors.Join(problem, out.problem), exitFailed
+	}
+	return out
+}
+
+func describeRun(location string, run backup.Run) string {
+	var rows []string
+	for _, site := range run.Sites {
+		if site.ID != "" {
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", site.ID, displayName(site.Domain), contents(site.Backup), megabytesOf(site.Bytes), megabytesOf(site.Added)))
+		}
+	}
+	if len(rows) == 0 {
+		return "Nothing was saved."
+	}
+	text := listing("SNAPSHOT\tDOMAIN\tHOLDS\tSIZE\tNEW", rows, "") + "\nThe backups are in " + location + "."
+	if run.Removed > 0 {
+		text += fmt.Sprintf(" Expired and removed: %d.", run.Removed)
+	}
+	return text
+}
+
+func megabytesOf(bytes int64) string { return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20)) }
+
+func contents(b backup.Backup) string {
+	text := "files"
+	if b.Database {
+		text += ", database"
+	}
+	if !b.Whole {
+		text += " (incomplete)"
+	}
+	return text
+}
+
+func runBackupList(c *call) (output, error) {
+	var typed vhost.Domain
+	var err error
+	if c.hasDomain() {
+		if typed, err = c.domain(); err != nil {
+			return output{}, err
+		}
+	}
+	store, err := c.openBackups(false)
+	if err != nil {
+		return output{}, err
+	}
+	catalogue, damage := backup.Catalogue{Backups: []backup.Backup{}}, error(nil)
+	if !store.IsUntouched() || c.IsSet("repository") {
+		if err := c.readyToRead(store); err != nil {
+			return output{}, err
+		}
+		if catalogue, damage = store.List(c.ctx); damage != nil && len(catalogue.Backups) == 0 {
+			return output{}, damage
+		}
+	}
+	if typed != "" {
+		catalogue = catalogue.Of(typed)
+	}
+	var rows []string
+	for _, b := range catalogue.Backups {
+		server := oneCell(b.Server)
+		if b.Server == store.Server() {
+			server += " (this one)"
+		}
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", b.ID, b.Time.Local().Format(time.DateTime), displayName(b.Domain), contents(b), server))
+	}
+	return withFailure(output{
+		json: map[string]any{"repository": store.Location(), "backups": catalogue.Backups},
+		text: listing("SNAPSHOT\tMADE\tDOMAIN\tHOLDS\tSERVER", rows, "There are no backups. Make one with: lempctl backup"),
+	}, damage), nil
+}
+
+func runBackupCheck(c *call) (output, error) {
+	store, err := c.openBackups(false)
+	if err == nil {
+		err = c.readyToRead(store)
+	}
+	if err != nil {
+		return output{}, err
+	}
+	catalogue, err := store.Check(c.ctx, !c.Bool("quick"))
+	how := "All of its data was read."
+	if c.Bool("quick") {
+		how = "Its data was not read."
+	}
+	return output{
+		json: map[string]any{"repository": store.Location(), "healthy": true, "data_read": !c.Bool("quick"), "backups": catalogue.Backups},
+		text: fmt.Sprintf("The repository %s is sound. Backups in it: %d. %s\n", store.Location(), len(catalogue.Backups), how),
+	}, err
+}

@@ -106,6 +106,14 @@ func (c *call) confirmIfChanging(open opener, do work, question string) error {
 	if err != nil || !changes {
 		return err
 	}
+	return c.confirm(question)
+}
+
+// confirm asks unless --yes has answered, or nothing will be done.
+func (c *call) confirm(question string) error {
+	if c.Bool("yes") || c.dryRun() {
+		return nil
+	}
 	if !c.canPrompt() {
 		return fault.Input("%s needs confirmation, and there is no terminal to ask at; nothing was changed", c.Command.Name).
 			Hint("add --yes, or --dry-run to see what it would do")

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"lempctl/internal/apply"
+	"lempctl/internal/backup"
 	"lempctl/internal/fault"
 	"lempctl/internal/issuance"
 	"lempctl/internal/provision"
@@ -84,7 +85,8 @@ func runApply(c *call) (output, error) {
 		return output{}, err
 	}
 	request := apply.Request{File: file, Secrets: map[vhost.Domain]apply.Secrets{}, Prune: c.Bool("prune")}
-	var problems []error
+	access, err := namedFiles(file.Files).backupAccess(backupPrefix)
+	problems := []error{file.Blame(err)}
 	for _, site := range append([]serverfile.Site{{Entry: file.Entry}}, file.Sites...) {
 		request.Secrets[site.Domain], err = readSecrets(site.Entry, site.Site)
 		problems = append(problems, err)
@@ -99,8 +101,13 @@ func runApply(c *call) (output, error) {
 		_, has := request.Secrets[vhost.Domain(owner)]
 		return has || owner == vhost.FTPKeyOwner
 	}
-	return c.changeServer(provision.Open, func(s *provision.Session) error { return apply.File(c.ctx, s, request) }, listed,
-		"The server is as the file says.", "The server is as the file says; nothing changed.")
+	change := func(s *provision.Session) error {
+		if err := apply.File(c.ctx, s, request); err != nil {
+			return err
+		}
+		return backup.Remember(c.ctx, s, access)
+	}
+	return c.changeServer(provision.Open, change, listed, "The server is as the file says.", "The server is as the file says; nothing changed.")
 }
 
 // changeServer makes a change to many sites live, and then gets the certificates that the chosen owners lack.

@@ -20,8 +20,8 @@ func viewCommands() []command {
 		name: "info", args: "[DOMAIN]", summary: "Describe a site",
 		examples: []string{"info example.com"}, flags: []cli.Flag{domainFlag()}, run: runInfo,
 	}, {
-		name: "credentials", args: "[DOMAIN]", summary: "Show a site's passwords",
-		examples: []string{"credentials example.com"}, flags: []cli.Flag{domainFlag()}, run: runCredentials,
+		name: "credentials", args: "[DOMAIN]", summary: "Show a site's passwords, or with no domain that of the backups",
+		examples: []string{"credentials example.com", "credentials"}, flags: []cli.Flag{domainFlag()}, run: runCredentials,
 	}}
 }
 
@@ -90,6 +90,9 @@ func runInfo(c *call) (output, error) {
 }
 
 func runCredentials(c *call) (output, error) {
+	if !c.hasDomain() {
+		return runBackupCredentials(c)
+	}
 	return c.readSite(func(s *provision.Session, site state.Site) (output, error) {
 		logins := describeLogins(s.Desired, site, true)
 		var rows []string

@@ -1,5 +1,62 @@
 package doctor
 
-import "context"
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"time"
 
-func (e *exam) backups(context.Context) error { return nil }
+	"lempctl/internal/backuprecord"
+	"lempctl/internal/host/files"
+	"lempctl/internal/sitedir"
+	"lempctl/internal/state"
+	"lempctl/services"
+	"lempctl/vhost"
+)
+
+// backups reads only the server's own records, so that it is quick wherever the repository is.
+// A server with no schedule may be saved by other means, so nothing is asked of it.
+func (e *exam) backups(ctx context.Context) error {
+	server := e.Desired.Server
+	interval := time.Duration(server.Backup.Hours()) * time.Hour
+	for _, site := range e.sites {
+		e.backup(site.Domain, backuprecord.System.Read(site.Domain), interval)
+		if left := filepath.Join(server.SiteDir(site.Domain), sitedir.RestoreFolder); files.Exists(left) && !state.DataIsLocked(site.Domain) {
+			e.note(Finding{Check: Backups, Domain: site.Domain, Remedy: "run the same restore again, or give it up and delete " + left}, "a restore was cut short")
+		}
+	}
+	if _, err := state.SystemKeyring.Read(); err != nil {
+		e.noteError(Finding{Check: Backups}, err, "")
+	}
+	e.noteModes([]files.Mode{{Path: filepath.Dir(string(state.SystemKeyring)), Perm: 0o700, GID: files.SameGroup}})
+	if interval == 0 {
+		return nil
+	}
+	running, stateErr := e.Systemd.State(ctx, vhost.BackupTimer)
+	enabled, err := e.Systemd.Enabled(ctx, vhost.BackupTimer)
+	if stateErr != nil {
+		return stateErr
+	}
+	if err == nil && (running != services.Active || !enabled) {
+		e.note(Finding{Check: Backups}, "%s is stopped or disabled, so the scheduled backups are not made", vhost.BackupTimer)
+	}
+	return err
+}
+
+func (e *exam) backup(site vhost.Domain, record backuprecord.Record, interval time.Duration) {
+	finding := Finding{Check: Backups, Domain: site, Remedy: "run: lempctl backup " + string(site)}
+	switch {
+	case record.Failing():
+		if interval == 0 {
+			finding.Severity = Warning
+		}
+		cause, _, _ := strings.Cut(record.Error, "\n")
+		e.note(finding, "the backup on %s failed: %s", record.LastFailure.Local().Format(time.DateTime), cause)
+	case interval == 0:
+	case record.LastGood.IsZero():
+		finding.Severity = Warning
+		e.note(finding, "there is no backup yet")
+	case time.Since(record.LastGood) > 2*interval+time.Hour: // one run may be late, or take long
+		e.note(finding, "the last backup is from %s, and the next is overdue", record.LastGood.Local().Format(time.DateTime))
+	}
+}

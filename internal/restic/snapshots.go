@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -127,6 +129,17 @@ func (r Repository) Prune(ctx context.Context, hasRoom bool) error {
 	if !hasRoom {
 		args = append(args, "--max-repack-size=0")
 	}
-	_, err := r.locked(ctx, job{args: args})
+	began := time.Now()
+	if _, err := r.locked(ctx, job{args: args}); err != nil || !IsLocal(r.Location) {
+		return err
+	}
+	// restic never deletes the packs that it was writing when it was stopped. Since prune had the
+	// repository to itself, nobody is still writing one that is older.
+	halves, err := filepath.Glob(filepath.Join(r.Location, "data", "*", "*-tmp-*"))
+	for _, half := range halves {
+		if info, _ := os.Lstat(half); info != nil && info.ModTime().Before(began) {
+			err = errors.Join(err, os.Remove(half))
+		}
+	}
 	return err
 }

@@ -14,6 +14,9 @@ const (
 	DNSCredentialsFile = "dns-credentials-file"
 	CAFile             = "acme-ca-file"
 	EABKeyFile         = "acme-eab-key-file"
+
+	BackupPasswordFile    = "backup-password-file"
+	BackupCredentialsFile = "backup-credentials-file"
 )
 
 // FileHelp describes each of those.
@@ -23,6 +26,9 @@ var FileHelp = map[string]string{
 	DNSCredentialsFile: "NAME=value lines for the DNS provider (default: the environment)",
 	CAFile:             "the root certificate to trust for the CA's directory",
 	EABKeyFile:         "read the external account binding's HMAC key from a file",
+
+	BackupPasswordFile:    "read the password of the backups from a file (default: generate one)",
+	BackupCredentialsFile: "NAME=value lines with which restic reaches the repository",
 }
 
 const (
@@ -70,7 +76,7 @@ func fileKeys(names ...string) []key {
 
 var (
 	issuerKeys = slices.Concat(keysOf(vhost.ACMESettings(), acmeGroup), fileKeys(CAFile, EABKeyFile))
-	serverKeys = slices.Concat(keysOf(vhost.ServerSettings(), settingsGroup), issuerKeys)
+	serverKeys = slices.Concat(keysOf(vhost.ServerSettings(), settingsGroup), fileKeys(BackupPasswordFile, BackupCredentialsFile), issuerKeys)
 	siteKeys   = slices.Concat(keysOf(vhost.SiteSettings(), settingsGroup), fileKeys(FTPPasswordFile, AuthPasswordFile, DNSCredentialsFile), issuerKeys)
 )
 

@@ -1,0 +1,228 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"lempctl/e2e/testserver"
+)
+
+func TestBackupsUnderFaults(t *testing.T) {
+	beyondCI(t)
+	onInstalled(t, func(s *server) {
+		const shop, other = "shop.example", "other.example"
+		s.addShop(shop)
+		s.addPHPSite(other)
+		good := s.backups(0, "backup "+shop).Backups[0].Snapshot
+		saved := s.whole(shop)
+		s.restic("restic backup -q --tag lempctl /etc/hostname; restic backup -q /etc/hostname")
+		s.lempctl(words("install --backup-keep last=1")...)
+		wholeOnes := func(s *server) (ids []string) {
+			for _, b := range s.backups(0, "backup list "+shop).Backups {
+				if b.Whole {
+					ids = append(ids, b.Snapshot)
+				}
+			}
+			return ids
+		}
+		// The stand-in prints half a dump, and then does as it is told.
+		halfDump := func(s *server, then string) {
+			s.sh(`mv /usr/bin/mariadb-dump /root/; printf '#!/bin/sh\n/root/mariadb-dump "$@" | head -n 30; mv /root/mariadb-dump /usr/bin/; %s\n' "$1" >/usr/bin/mariadb-dump; chmod +x /usr/bin/mariadb-dump`, then)
+		}
+
+		s.step("a dump that breaks off", func(s *server) {
+			for range 2 {
+				halfDump(s, "sleep 2; echo Lost connection >&2; exit 2")
+				s.contains(s.backups(1, "backup "+shop).Error, "lacks its database", "Lost connection")
+			}
+			equal(s, "whole backups", fmt.Sprint(wholeOnes(s)), "["+good+"]")
+			equal(s, "all backups", len(s.backups(0, "backup list").Backups), 2)
+		})
+
+		s.step("a killed backup", func(s *server) {
+			halfDump(s, `until [ -n "$(ls `+localBackups+`/locks)" ]; do sleep 0.1; done; sleep 1; kill -KILL $(pgrep -P $PPID -x restic) $PPID`)
+			s.exits(137, "sh", "-c", "lempctl backup "+shop+"; exit $?")
+			equal(s, "stale locks", s.sh(`ls "$1/locks" | wc -l`, localBackups), "1")
+			halfDump(s, `sleep 2; kill -KILL $PPID`) // restic may take the end of the pipe for the end of the dump
+			s.exits(137, "sh", "-c", "lempctl backup "+shop+"; exit $?")
+			s.eventually("! pgrep -x restic")
+			equal(s, "whole backups", fmt.Sprint(wholeOnes(s)), "["+good+"]")
+			run := s.backups(0, "backup "+shop)
+			equal(s, "removed", run.Removed, 1)
+			equal(s, "locks, dumps and the admin's snapshots", s.restic(`ls "$RESTIC_REPOSITORY/locks" | wc -l; restic snapshots --tag dump | grep -c database.sql; restic snapshots | grep -c /etc/hostname`), "0\n1\n2")
+			good = run.Backups[0].Snapshot
+		})
+
+		s.step("a file that cannot be read", func(s *server) {
+			file := siteDir(shop) + "/private/unreadable"
+			s.sh(`touch "$1"; mount --bind /proc/1/mem "$1"`, file)
+			s.contains(s.backups(1, "backup "+shop).Error, "private/unreadable", "input/output error")
+			equal(s, "whole backups", fmt.Sprint(wholeOnes(s)), "["+good+"]")
+			s.refuses(1, words("restore --yes "+shop), "is a mount")
+			s.sh(`umount "$1"; rm "$1"`, file)
+		})
+
+		s.step("a site that swaps a folder for a link to another's", func(s *server) {
+			s.exec(other, "echo theirs >../private/z")
+			s.exec(shop, "mkdir bait; for i in 1 2 3 4 5 6; do head -c 30M /dev/urandom >bait/$i; done; echo mine >bait/z")
+			s.sh(`lempctl backup "$1" & cd "$2/public"
+				until ls -l /proc/$(pgrep -nx restic)/fd 2>/dev/null | grep -q bait/1; do kill -0 $!; done
+				mv bait moved; ln -s "$3/private" bait; wait $!`, shop, siteDir(shop), siteDir(other))
+			equal(s, "the file behind the link", s.restic(`restic dump --tag whole latest /public/bait/z 2>/dev/null || echo absent`), "absent")
+			s.exec(shop, "rm -r bait moved")
+			s.lempctl("backup", shop)
+		})
+
+		s.step("privileges", func(s *server) {
+			s.sh(`cd "$1/private"; install -m 4755 /bin/true roots-program; mknod device c 1 3; install -o 4242 -g 4242 /dev/null nobodys; ln nobodys nobodys-too`, siteDir(other))
+			s.lempctl("backup", other)
+			s.contains(s.lempctl("restore", other, "--files", "--yes").stderr, "setuid", "2 in all")
+			equal(s, "the files", s.sh(`cd "$1/private"; stat -c '%n %a %U %h' dev* nobodys* roots* 2>/dev/null || true`, siteDir(other)),
+				fmt.Sprintf("nobodys 755 %[1]s 2\nnobodys-too 755 %[1]s 2\nroots-program 755 root 1", s.json("info", other).User))
+		})
+
+		s.step("settings that the server refuses", func(s *server) {
+			s.write("/etc/nginx/snippets/extra.conf", "")
+			s.write("/etc/lempctl/custom/"+other+"/nginx.conf", "include /etc/nginx/snippets/extra.conf;\n")
+			s.lempctl("reload")
+			s.lempctl("backup", other)
+			s.sh(`rm /etc/nginx/snippets/extra.conf; echo '# now' >"/etc/lempctl/custom/$1/nginx.conf"; lempctl reload`, other)
+			s.exec(other, "echo later >later.txt")
+			before := s.whole(other)
+			s.refuses(2, words("restore --yes "+other), "extra.conf")
+			s.sameLines(before, s.whole(other))
+		})
+
+		s.step("keys that are damaged", func(s *server) {
+			s.sh(`: >"/etc/lempctl/certs/$1/$1.key"`, shop)
+			s.contains(s.backups(1, "backup "+shop).Error, "lacks its keys")
+			s.lempctl("restore", shop, "--yes")
+			s.sameLines(saved, s.whole(shop))
+		})
+
+		s.step("killed restores", func(s *server) {
+			args := words("restore --yes " + shop)
+			s.spoil(shop)
+			lengths := s.stepLengths(args)
+			for step := 1; step < len(lengths); step++ {
+				s.spoil(shop)
+				s.Log(s.interrupt(args, step, lengths[step]/2, false))
+				s.serves(other)
+				row, file := s.get(nginxHTTP, shop, "/row.php").body, s.sh(`cat "$1/public/a.txt"`, siteDir(shop))
+				if row != "thing" && row != "spoilt" || file != "first" && file != "later" || file == "first" && row != "thing" {
+					s.Errorf("after a kill in step %d the site has %q and %q", step, row, file)
+				}
+			}
+			s.Log(s.interrupt(args, 2, lengths[2]/2, false))
+			s.finds(3, shop, "backups: a restore was cut short")
+			s.lempctl(args...)
+			s.servesShop(shop)
+			s.sameLines(saved, s.whole(shop))
+			s.lempctl("doctor", shop)
+		})
+
+		s.step("a restore holds up no other command", func(s *server) {
+			s.sh(`lempctl restore --yes "$1" 2>/root/steps & restore=$!
+				until grep -q Fetching /root/steps && pkill -STOP -P $restore -x restic; do sleep 0.01; done
+				timeout 60 lempctl editsite "$2" --max-upload 3M
+				pkill -CONT -P $restore -x restic; wait $restore`, shop, other)
+			s.contains(s.lempctl("info", other).stdout, "3M")
+		})
+
+		s.step("damage", func(s *server) {
+			s.lempctl("backup", "check")
+			s.sh(`printf XXXX | dd of="$(ls -S "$1"/data/*/* | head -n 1)" bs=1 seek=100 conv=notrunc 2>/dev/null`, localBackups)
+			s.refuses(1, words("backup check"), "is damaged")
+			s.sh(`printf XXXX | dd of="$(ls -t "$1"/snapshots/* | head -n 1)" bs=1 seek=50 conv=notrunc 2>/dev/null`, localBackups)
+			s.refuses(1, words("restore --yes "+shop), "is damaged", "--snapshot")
+			s.sh(`mv "$1" /root/unmounted`, localBackups)
+			s.refuses(1, words("backup"), "where this server had one", "--init")
+			equal(s, "created", s.backups(0, "backup --init "+other).Created, true)
+		})
+	})
+}
+
+func TestBackupsOnAFullDisk(t *testing.T) {
+	beyondCI(t)
+	onEachRelease(t, func(t *testing.T, release testserver.Release) {
+		s := installed(t, release, 1024)
+		const shop = "shop.example"
+		s.addShop(shop)
+		s.exec(shop, "head -c 100M /dev/urandom >../private/video")
+		s.lempctl("backup")
+		s.spoil(shop)
+		s.exec(shop, "head -c 100M /dev/urandom >../private/video")
+		spoilt := s.whole(shop)
+		const free = `df -BM --output=avail / | tail -n 1 | tr -dc 0-9`
+		s.sh(`sync -f /; fallocate -l $(($(` + free + `) - 110))M /filler`)
+		for _, args := range []string{"backup", "restore --yes " + shop} {
+			s.refuses(1, words(args), "the disk is full")
+			equal(s, "after "+args+", the room is free again", s.sh(`sync -f /; left=$(`+free+`); [ "$left" -gt 100 ] && echo yes || echo "only $left MB"`), "yes")
+		}
+		s.sh("cat /dev/zero >>/filler 2>/dev/null || true")
+		for _, args := range []string{"backup", "restore --yes " + shop} {
+			s.refuses(1, words(args), "the disk is full")
+		}
+		equal(s, "backups", len(s.backups(0, "backup list").Backups), 1)
+		s.sh("rm /filler")
+		s.sameLines(spoilt, s.whole(shop))
+		s.lempctl("backup", "check")
+		s.lempctl("restore", shop, "--yes")
+		s.servesShop(shop)
+	})
+}
+
+func TestScheduledBackupsToAnotherMachine(t *testing.T) {
+	beyondCI(t)
+	onInstalled(t, func(s *server) {
+		const site, remote = "site.example", "rest:http://127.0.0.1:8000/web"
+		const password, restPassword = `it's "the" $ecret #1`, "p@ss/word"
+		s.addPHPSite(site)
+		s.aptInstall("rclone")
+		s.sh(`mkdir /srv/remote; systemd-run -q -u remote rclone serve restic --addr 127.0.0.1:8000 --user me --pass "$1" /srv/remote`, restPassword)
+		s.eventually("curl -s http://127.0.0.1:8000/")
+		s.write("/root/password", password+"\r\n")
+		s.write("/root/rest.env", "\ufeffRESTIC_REST_USERNAME=me\r\nexport RESTIC_REST_PASSWORD='"+restPassword+"'")
+		s.write("/root/server.yaml", "backup-repository: "+remote+"\nbackup-schedule: 4:30\nbackup-password-file: password\nbackup-credentials-file: rest.env\n")
+		before := s.json("rollback").Generations
+		s.lacks(s.lempctl(words("apply -f /root/server.yaml --dry-run")...).stdout, password, restPassword)
+		s.lempctl(words("apply -f /root/server.yaml")...)
+		equal(s, "a second run", s.json(words("apply -f /root/server.yaml")...).Changed, false)
+		s.contains(s.sh("rm /root/rest.env; systemctl is-enabled lempctl-backup.timer; systemctl show -P TimersCalendar lempctl-backup.timer"), "enabled", "04:30:00")
+		s.finds(0, "", "backups: no backup yet")
+
+		s.sh("systemctl start lempctl-backup.service; ls /srv/remote/web/snapshots/*")
+		s.lacks(s.lempctl("doctor", "--json").stdout, "no backup yet")
+		s.exec(site, "rm name.php")
+		s.lempctl("restore", site, "--yes")
+		s.serves(site)
+
+		s.sh(`sed -i "s/\"last_good\":\"[^\"]*/\"last_good\":\"$1/" /var/lib/lempctl/backups/*.json; systemctl disable --now lempctl-backup.timer`, time.Now().AddDate(0, 0, -3).Format(time.RFC3339))
+		s.finds(3, "", "backups: overdue", "backups: lempctl-backup.timer is stopped")
+		s.run("lempctl", "doctor", "--fix")
+		s.sh("systemctl is-active lempctl-backup.timer; systemctl is-enabled lempctl-backup.timer")
+
+		s.write("/root/wrong", "mistyped\n")
+		s.lempctl(words("install --backup-password-file /root/wrong")...)
+		s.exits(1, "systemctl", "start", "lempctl-backup.service")
+		s.finds(3, "", "backups: password is wrong")
+		s.lempctl(words("install --backup-password-file /root/password")...)
+		s.lacks(s.sh("journalctl --sync; journalctl -u lempctl-backup; cat /var/log/lempctl/commands.log; lempctl export"), password, restPassword, "p%40ss")
+
+		newest := 0
+		for _, generation := range before {
+			newest = max(newest, generation.Number)
+		}
+		s.lempctl("rollback", fmt.Sprint(newest))
+		equal(s, "what is left of the timer", s.sh("find /etc/systemd -name 'lempctl-backup*'; systemctl is-active lempctl-backup.timer || true"), "inactive")
+		s.lempctl(words("install --backup-schedule hourly")...)
+		s.lempctl(words("uninstall --purge --yes")...)
+		equal(s, "what is left of the timer", s.sh("find /etc/systemd -name 'lempctl-backup*'; systemctl is-active lempctl-backup.timer || true"), "inactive")
+		s.lempctl("restore", "--all", "--repository", remote)
+		s.serves(site)
+		equal(s, "the password", s.backups(0, "credentials").Backup.Password, password)
+	})
+}

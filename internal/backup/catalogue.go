@@ -1,0 +1,195 @@
+package backup
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/restic"
+	"lempctl/vhost"
+)
+
+// A backup is the snapshot of a dump, if the site has a database, and then that of everything else. The
+// second is made only once the first is known to be whole, so a dump without it is a killed run's leftover.
+// A tag pairs them, since an ID does not survive restic's copy.
+const (
+	formatVersion = 1
+
+	ourTag                         = "lempctl"
+	formatKey, siteKey, pairKey    = "format=", "site=", "backup="
+	dumpTag, withDumpTag           = "dump", "with-dump"
+	wholeTag, incompleteTag        = "whole", "incomplete"
+	dumpFile                       = "database.sql"
+	shortID, shortestIDThatIsTyped = 8, 4
+)
+
+func tags(site vhost.Domain, pair string, more ...string) []string {
+	return append([]string{ourTag, fmt.Sprint(formatKey, formatVersion), siteKey + string(site), pairKey + pair}, more...)
+}
+
+func tagValue(snapshot restic.Snapshot, key string) string {
+	for _, tag := range snapshot.Tags {
+		if value, has := strings.CutPrefix(tag, key); has {
+			return value
+		}
+	}
+	return ""
+}
+
+// Backup is one site at one time.
+type Backup struct {
+	ID       string       `json:"snapshot"`
+	Domain   vhost.Domain `json:"domain"`
+	Time     time.Time    `json:"time"`
+	Server   string       `json:"server"`
+	Database bool         `json:"database"`
+	// Whole is false if something of the site could not be saved, or is gone from the repository.
+	Whole bool `json:"whole"`
+
+	format      int
+	pair        string
+	files, dump string // the IDs of its snapshots
+	lostDump    bool
+}
+
+// Catalogue is what lempctl has in a repository.
+type Catalogue struct {
+	Backups []Backup
+	// strays are the dumps that belong to no backup.
+	strays []restic.Snapshot
+}
+
+func newCatalogue(snapshots []restic.Snapshot) Catalogue {
+	c := Catalogue{Backups: []Backup{}}
+	dumps, paired := map[string]string{}, map[string]bool{}
+	var all []restic.Snapshot
+	for _, snapshot := range snapshots {
+		domain, domainErr := vhost.ParseDomain(tagValue(snapshot, siteKey))
+		format, formatErr := strconv.Atoi(tagValue(snapshot, formatKey))
+		pair := tagValue(snapshot, pairKey)
+		switch has := func(tag string) bool { return slices.Contains(snapshot.Tags, tag) }; {
+		case domainErr != nil || formatErr != nil || pair == "" || len(snapshot.ID) < shortID: // the admin's own, with our name as a tag
+		case has(dumpTag):
+			if dumps[pair] = snapshot.ID; format == formatVersion {
+				all = append(all, snapshot)
+			}
+		default:
+			paired[pair] = true
+			c.Backups = append(c.Backups, Backup{
+				ID: snapshot.ID[:shortID], Domain: domain, Time: snapshot.Time, Server: snapshot.Host,
+				Database: has(withDumpTag), Whole: has(wholeTag), format: format, pair: pair, files: snapshot.ID,
+			})
+		}
+	}
+	for i := range c.Backups {
+		if b := &c.Backups[i]; b.Database {
+			b.dump = dumps[b.pair]
+			b.lostDump = b.dump == ""
+			b.Database, b.Whole = !b.lostDump, b.Whole && !b.lostDump
+		}
+	}
+	c.strays = slices.DeleteFunc(all, func(dump restic.Snapshot) bool { return paired[tagValue(dump, pairKey)] })
+	slices.SortStableFunc(c.Backups, func(a, b Backup) int { return a.Time.Compare(b.Time) })
+	return c
+}
+
+func (c Catalogue) where(keep func(Backup) bool) Catalogue {
+	return Catalogue{Backups: slices.DeleteFunc(slices.Clone(c.Backups), func(b Backup) bool { return !keep(b) })}
+}
+
+// Of returns the backups of the site that a typed name stands for.
+func (c Catalogue) Of(typed vhost.Domain) Catalogue {
+	if exact := c.where(func(b Backup) bool { return b.Domain == typed }); len(exact.Backups) > 0 {
+		return exact
+	}
+	return c.where(func(b Backup) bool { return b.Domain == typed.Site() })
+}
+
+// by returns the backups of one server: the named one, else the usual one if it has any, else the only one.
+// It never guesses between servers, since the newest backup may be a staging server's, or a drill's.
+func (c Catalogue) by(named, usual string) (Catalogue, error) {
+	latest := map[string]time.Time{}
+	for _, b := range c.Backups {
+		latest[b.Server] = b.Time
+	}
+	var choices []string
+	for _, server := range slices.Sorted(maps.Keys(latest)) {
+		choices = append(choices, fmt.Sprintf("%s (last on %s)", server, latest[server].Local().Format(time.DateTime)))
+	}
+	server := cmp.Or(named, usual)
+	switch _, has := latest[server]; {
+	case has:
+		return c.where(func(b Backup) bool { return b.Server == server }), nil
+	case named != "":
+		return c, fault.Input("none of those backups is by a server %q", named).Hint("give --server one of: %s", strings.Join(choices, ", "))
+	case len(latest) > 1:
+		return c, fault.Input("the backups are by %d servers", len(latest)).Hint("add --server with one of: %s", strings.Join(choices, ", "))
+	}
+	return c, nil
+}
+
+// withID returns the backup that has a snapshot whose ID begins so.
+func (c Catalogue) withID(id string, site vhost.Domain) (Backup, error) {
+	id = strings.ToLower(strings.TrimSpace(id))
+	found := c.where(func(b Backup) bool { return strings.HasPrefix(b.files, id) || strings.HasPrefix(b.dump, id) }).Backups
+	if len(found) != 1 || len(id) < shortestIDThatIsTyped {
+		return Backup{}, fault.Input("%q is not the ID of one backup of %s", id, site).Hint("see: lempctl backup list %s", site)
+	}
+	return found[0], nil
+}
+
+// newestWhole is for a catalogue of one site that is not empty.
+func (c Catalogue) newestWhole() (Backup, error) {
+	if whole := c.where(func(b Backup) bool { return b.Whole }).Backups; len(whole) > 0 {
+		return whole[len(whole)-1], nil
+	}
+	b := c.newest()
+	return b, fault.New("%s has only backups that are incomplete", b.Domain).
+		Hint("to take what the newest has, run: lempctl restore %s --snapshot %s", b.Domain, b.ID)
+}
+
+func (c Catalogue) newest() Backup { return c.Backups[len(c.Backups)-1] }
+
+// removable returns the snapshots to remove, given those of the files that a policy has let expire, and the number
+// of backups among them. Whatever the policy says, it spares what another server or format wrote, each
+// site's newest whole backup, and the pairs in spare.
+func (c Catalogue) removable(server string, expired []string, spare map[string]bool) (ids []string, backups int) {
+	isExpired, lastGood := map[string]bool{}, map[vhost.Domain]string{}
+	for _, id := range expired {
+		isExpired[id] = true
+	}
+	own := c.where(func(b Backup) bool { return b.Server == server && b.format == formatVersion })
+	for _, b := range own.Backups {
+		if b.Whole {
+			lastGood[b.Domain] = b.files
+		}
+	}
+	goes := func(b Backup) bool { return isExpired[b.files] && lastGood[b.Domain] != b.files && !spare[b.pair] }
+	needed := map[string]bool{}
+	for _, b := range own.Backups {
+		if goes(b) {
+			ids, backups = append(ids, b.files), backups+1
+		}
+	}
+	// restic's rewrite leaves two snapshots of the files to one dump.
+	for _, b := range c.Backups {
+		needed[b.dump] = needed[b.dump] || !goes(b) || b.Server != server || b.format != formatVersion
+	}
+	// The dumps go last, so that a kill leaves strays and no backup that lacks its dump.
+	for _, b := range own.Backups {
+		if b.dump != "" && !needed[b.dump] {
+			ids, needed[b.dump] = append(ids, b.dump), true
+		}
+	}
+	for _, stray := range c.strays {
+		if stray.Host == server {
+			ids = append(ids, stray.ID)
+		}
+	}
+	return ids, backups
+}

@@ -1,0 +1,2 @@
+version: 1
+database: acy47cqbhlnpn6mjldlosmm3vz
