@@ -6,6 +6,7 @@ import (
 
 	"lempctl/internal/fault"
 	"lempctl/internal/host/facts"
+	"lempctl/internal/progress"
 	"lempctl/vhost"
 )
 
@@ -18,8 +19,8 @@ func checkLogSpace(domain vhost.Domain) error {
 		return fault.New("cannot look at %s: %w", domain.LogDir(), err).Hint("run: lempctl doctor --fix")
 	}
 	if disk.FreeBytes < logReserve {
-		return fault.New("every request is logged, and the disk of %s has only %s free", domain.LogDir(), byteSize(disk.FreeBytes)).
-			Hint("bench leaves %s free: make room, or load less with --duration", byteSize(logReserve))
+		return fault.New("every request is logged, and the disk of %s has only %s free", domain.LogDir(), progress.ByteSize(disk.FreeBytes)).
+			Hint("bench leaves %s free: make room, or load less with --duration", progress.ByteSize(logReserve))
 	}
 	if disk.Files > 0 && disk.FreeFiles < disk.Files/20 {
 		return fault.New("the disk of %s has room for only %d more files, and a request may leave a session", domain.LogDir(), disk.FreeFiles).

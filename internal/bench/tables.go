@@ -6,8 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"lempctl/internal/progress"
 )
 
 // Table is rows of cells for people, with the headings first. The terminal and the page show the same ones.
@@ -19,7 +18,7 @@ const absent = "-"
 func (r Report) TargetTable() Table {
 	table := Table{{"URL", "Server", "Kind", "Status", "Body"}}
 	for _, target := range r.Targets {
-		kind, body := string(target.Kind), byteSize(target.BodyBytes)
+		kind, body := string(target.Kind), progress.ByteSize(target.BodyBytes)
 		if target.Cached {
 			kind += ", cached"
 		}
@@ -57,7 +56,7 @@ func (c Comparison) Table() Table {
 		}
 		table = append(table, slices.Concat(
 			[]string{strconv.Itoa(run.Concurrency), string(run.Server), number(run.PerSecond), c.lead(run)}, latency,
-			[]string{grouped(run.Failed), byteSize(run.Bytes)}, run.ServerUsage.cells(), run.PHPUsage.cells(), []string{client},
+			[]string{progress.Grouped(run.Failed), progress.ByteSize(run.Bytes)}, run.ServerUsage.cells(), run.PHPUsage.cells(), []string{client},
 		))
 	}
 	return table
@@ -78,9 +77,9 @@ func (u *Usage) cells() []string {
 	case u == nil:
 		return nil
 	case u.CPUPercent == nil:
-		return []string{absent, byteSize(u.MemoryBytes)}
+		return []string{absent, progress.ByteSize(u.MemoryBytes)}
 	}
-	return []string{fmt.Sprintf("%.0f%%", *u.CPUPercent), byteSize(u.MemoryBytes)}
+	return []string{fmt.Sprintf("%.0f%%", *u.CPUPercent), progress.ByteSize(u.MemoryBytes)}
 }
 
 // SlowTable has a row for each kind of slow client on each server.
@@ -95,8 +94,8 @@ func (r Report) SlowTable() Table {
 			slowest = delay(run.SlowestMS)
 		}
 		table = append(table, []string{
-			run.Test, string(run.Server), grouped(run.Clients), grouped(run.Held),
-			fmt.Sprintf("%d of %d", run.Answered, run.Probes), slowest, byteSize(run.MemoryBytes), verdict,
+			run.Test, string(run.Server), progress.Grouped(run.Clients), progress.Grouped(run.Held),
+			fmt.Sprintf("%d of %d", run.Answered, run.Probes), slowest, progress.ByteSize(run.MemoryBytes), verdict,
 		})
 	}
 	return table
@@ -109,16 +108,14 @@ func (r Report) HasClientLimited() bool {
 
 // LogNote says what the load left behind.
 func (r Report) LogNote() string {
-	return fmt.Sprintf("The load added %s to the logs in %s, under the user agent %s.", byteSize(r.LogBytes), r.Domain.LogDir(), userAgent)
+	return fmt.Sprintf("The load added %s to the logs in %s, under the user agent %s.", progress.ByteSize(r.LogBytes), r.Domain.LogDir(), userAgent)
 }
-
-func grouped[N int | int64](n N) string { return message.NewPrinter(language.English).Sprint(n) }
 
 // number has decimals only where they matter.
 func number(n float64) string {
 	switch {
 	case n >= 100 || n == 0:
-		return grouped(int64(n + 0.5))
+		return progress.Grouped(int64(n + 0.5))
 	case n >= 10:
 		return fmt.Sprintf("%.1f", n)
 	}
@@ -130,16 +127,4 @@ func delay(milliseconds float64) string {
 		return number(milliseconds/1000) + " s"
 	}
 	return number(milliseconds) + " ms"
-}
-
-// byteSize counts in powers of two, as status does.
-func byteSize[N int | int64 | uint64](bytes N) string {
-	size, units := float64(bytes), []string{"B", "KB", "MB", "GB"}
-	for ; size >= 1000 && len(units) > 1; units = units[1:] {
-		size /= 1024
-	}
-	if size < 10 && units[0] != "B" {
-		return fmt.Sprintf("%.1f %s", size, units[0])
-	}
-	return fmt.Sprintf("%.0f %s", size, units[0])
 }
