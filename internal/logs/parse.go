@@ -1,0 +1,59 @@
+package logs
+
+import (
+	"os"
+	"time"
+
+	"lempctl/vhost"
+)
+
+// parser turns lines into entries.
+type parser struct {
+	visitors vhost.VisitorRule
+	// serverZone is the one that nginx's error log is in, without saying so.
+	serverZone *time.Location
+	phpZones   map[string]*time.Location
+}
+
+func newParser(site vhost.Site) *parser {
+	p := &parser{visitors: site.VisitorRule(), serverZone: time.UTC, phpZones: map[string]*time.Location{}}
+	// Not time.Local, which follows the admin's own TZ.
+	if data, err := os.ReadFile("/etc/localtime"); err == nil {
+		if zone, err := time.LoadLocationFromTZData("server", data); err == nil {
+			p.serverZone = zone
+		}
+	}
+	return p
+}
+
+// parse returns a line that is not in the log's format as a message with no time.
+func (p *parser) parse(log Log, line []byte) Entry {
+	var entry Entry
+	var ok bool
+	switch log {
+	case NginxAccess:
+		entry, ok = parseNginxAccess(line)
+	case NginxError:
+		entry, ok = parseNginxError(line, p.serverZone)
+	case CaddyAccess, CaddyError:
+		entry, ok = p.parseCaddy(line, log.kind())
+	case PHPError:
+		entry, ok = p.parsePHP(line)
+	}
+	if !ok || !isPlausible(entry) {
+		entry = Entry{Message: escapeBytes(line)}
+	}
+	entry.Log, entry.Time = log, entry.Time.UTC()
+	return entry
+}
+
+// isPlausible keeps the numbers of a damaged line out of sums, and out of JSON, which cannot hold them all.
+func isPlausible(e Entry) bool {
+	const maxBytes, maxSeconds = 1 << 44, 1e9
+	if e.Time.Unix() <= 0 || e.Time.Year() > 2200 {
+		return false
+	}
+	r := e.Request
+	return r == nil || r.Status >= 0 && r.Status <= 999 && r.Bytes >= 0 && r.Bytes <= maxBytes &&
+		(r.Seconds == nil || *r.Seconds >= 0 && *r.Seconds <= maxSeconds)
+}
