@@ -11,6 +11,7 @@ import (
 
 	"lempctl/internal/control"
 	"lempctl/internal/fault"
+	"lempctl/internal/metrics"
 	"lempctl/internal/provision"
 	"lempctl/internal/sites"
 	"lempctl/services"
@@ -29,6 +30,9 @@ func serviceCommands() []command {
 			run:      func(c *call) (output, error) { return c.withServices(changes, do) },
 		}
 	}
+	status := define("status", "Show each service's state, PID, ports, memory and uptime", false, runStatus)
+	status.flags = append(status.flags, toggleFlag("prometheus", "print metrics on services, certificates and backups, and exit 0 whatever they say"))
+	status.examples = append(status.examples, "status --prometheus")
 	return []command{
 		define("start", "Start services", true, func(c *call, s *provision.Session, sel control.Selection) (output, error) {
 			err := control.Start(c.ctx, s, sel, false)
@@ -46,7 +50,7 @@ func serviceCommands() []command {
 			err := control.Reload(c.ctx, s, sel)
 			return c.changeOutput("Reloaded.", "Nothing to reload."), err
 		}),
-		define("status", "Show each service's state, PID, ports, memory and uptime", false, runStatus),
+		status,
 	}
 }
 
@@ -80,7 +84,19 @@ func (c *call) withServices(changes bool, do serviceWork) (output, error) {
 	})
 }
 
+// runMetrics fails only where it has no metrics: a collector needs them most when something is wrong.
+func runMetrics(c *call, s *provision.Session, sel control.Selection) (output, error) {
+	if c.json {
+		return output{}, fault.Input("--prometheus and --json are two forms of output").Hint("give one of them")
+	}
+	text, err := metrics.Collect(c.ctx, s, sel, version())
+	return output{text: text}, err
+}
+
 func runStatus(c *call, s *provision.Session, sel control.Selection) (output, error) {
+	if c.Bool("prometheus") {
+		return runMetrics(c, s, sel)
+	}
 	statuses, err := control.Statuses(c.ctx, s, sel)
 	failing := []failingCertificate{}
 	if !sel.Named && err == nil {
