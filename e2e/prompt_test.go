@@ -23,7 +23,12 @@ type terminal struct {
 
 func (s *server) atTerminal(kind string, args ...string) *terminal {
 	s.Helper()
-	t := &terminal{server: s, command: s.host.Command(append([]string{"TERM=" + kind, "lempctl"}, args...)...), output: make(chan string, 1000)}
+	return s.programAtTerminal(kind, append([]string{"lempctl"}, args...)...)
+}
+
+func (s *server) programAtTerminal(kind string, words ...string) *terminal {
+	s.Helper()
+	t := &terminal{server: s, command: s.host.Command(append([]string{"TERM=" + kind}, words...)...), output: make(chan string, 1000)}
 	// The shell outlives a Ctrl-C, to pass on the exit code.
 	t.command = exec.Command("sh", append([]string{"-c", `trap : INT; "$@"`, "sh"}, t.command.Args...)...)
 	var err error
