@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"lempctl/internal/backup"
 	"lempctl/internal/issuance"
 	"lempctl/internal/provision"
 	"lempctl/internal/stack"
@@ -20,7 +21,7 @@ func stackCommands() []command {
 		about: "Run it again to change a setting; those not given stay as they are.",
 		examples: []string{"install", "install --caddy-http-port 8080 --caddy-https-port 8443", "install --public-address 203.0.113.10",
 			"install --hostname server.example.com --email me@example.com --agree-tos"},
-		flags:   slices.Concat(settingFlags(vhost.ServerSettings()), issuerFlags(), []cli.Flag{unsetFlag()}),
+		flags:   slices.Concat(settingFlags(vhost.ServerSettings()), backupFileFlags(), issuerFlags(), []cli.Flag{unsetFlag()}),
 		changes: true, run: runInstall,
 	}, {
 		name: "update", summary: "Upgrade the stack's packages and render its configuration again",
@@ -43,7 +44,8 @@ func stackCommands() []command {
 func runInstall(c *call) (output, error) {
 	changes := givenSettings(c, vhost.ServerSettings())
 	issuer, err := c.givenIssuer()
-	if err := errors.Join(vhost.CheckValues(vhost.ServerSettings(), changes), err); err != nil {
+	access, accessErr := c.backupAccess(backupPrefix)
+	if err := errors.Join(vhost.CheckValues(vhost.ServerSettings(), changes), err, accessErr); err != nil {
 		return output{}, err
 	}
 	var installed state.State
@@ -51,6 +53,9 @@ func runInstall(c *call) (output, error) {
 		err := issuer.Keep(s.Desired, state.ServerIssuer)
 		if err == nil {
 			err = stack.Install(c.ctx, s, changes)
+		}
+		if err == nil {
+			err = backup.Remember(c.ctx, s, access)
 		}
 		installed = s.Desired
 		return output{}, err
