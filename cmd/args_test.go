@@ -23,6 +23,7 @@ func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
 		"ftp a.example":                        "ftp list -- a.example",
 		"certs -d bücher":                      "certs list --domain=bücher --",
 		"db --output shell dump x":             "db dump --output=shell -- x",
+		"backup --repository /mnt/x":           "backup run --repository=/mnt/x --",
 		"certs --json pins x":                  "certs pins --json=true -- x",
 		"ftp add x help --ftp-password-file -": "ftp add --ftp-password-file=- -- x help",
 		"":                                     "--help",

@@ -198,15 +198,15 @@ func (c completer) flagValue(chosen command, flag cli.Flag, typed string) offer 
 
 var (
 	remark      = regexp.MustCompile(` \([^)]*\)`)
-	enumeration = regexp.MustCompile(`(?:^|: )((?:[a-z0-9-]+, )*[a-z0-9-]+,? or [a-z0-9-]+)(?:$|[,;:])`)
+	enumeration = regexp.MustCompile(`(?:^|: )((?:[a-z0-9-]+, )*[a-z0-9-]+,? or [a-z0-9-]+)(?:$|[,;:])|: ((?:[a-z0-9-]+, ){2,}[a-z0-9-]+)(?:$|, or )`)
 )
 
-// choicesIn reads "a, b or c" at the start of a flag's help or after a colon.
+// choicesIn reads "a, b or c" at the start of a flag's help or after a colon, where "a, b, c" does too.
 // That names the spellings worth offering, where a setting accepts many more.
 func choicesIn(help string) []string {
 	found := enumeration.FindStringSubmatch(remark.ReplaceAllString(help, ""))
 	if found == nil {
 		return nil
 	}
-	return strings.Fields(strings.NewReplacer(",", "", " or ", " ").Replace(found[1]))
+	return strings.Fields(strings.NewReplacer(",", "", " or ", " ").Replace(found[1] + found[2]))
 }

@@ -103,6 +103,12 @@ func TestCompletion(t *testing.T) {
 		"restart --site a":                 "a.example",
 		"exec a.example -- ls -":           "",
 		"delsite a.example --purge -y -- ": "",
+		"logs --kind ":                     "access error php",
+		"install --backup-schedule ":       "off hourly daily weekly",
+		"install --firewall-deny ":         "",
+		"backup a":                         "a.example",
+		"restore ":                         domains,
+		"db import a.example ":             "(files)",
 		"completion ":                      "bash zsh fish",
 	} {
 		if got := strings.Join(c.offered(strings.Split(line, " ")...), " "); got != want {

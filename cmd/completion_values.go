@@ -18,9 +18,9 @@ func (c completer) placeholder(chosen command, name, typed string) offer {
 	switch {
 	case slices.Contains(alternatives, "DOMAIN") && chosen.name != "addsite":
 		return c.domains(typed)
-	case slices.Contains(alternatives, "FILE"), name == "FROM":
+	case slices.Contains(alternatives, "FILE"), name == "FROM", name == "DUMP":
 		return offer{kind: offerFiles}
-	case slices.Contains(alternatives, "FOLDER"):
+	case slices.Contains(alternatives, "FOLDER"), name == "REPOSITORY":
 		return offer{kind: offerFolders}
 	case name == "SERVICE":
 		all, _ := control.Select(nil, "")
