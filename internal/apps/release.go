@@ -76,7 +76,7 @@ func fetch(ctx context.Context, report *progress.Reporter, source string) (*os.F
 	if !vhost.IsURL(source) {
 		from, err = openLocal(source)
 	} else if from, err = scratch(); err == nil {
-		err = download(ctx, report, source, from)
+		err = downloadChecked(ctx, report, source, from)
 	}
 	defer from.Close()
 	if err != nil {
