@@ -14,6 +14,7 @@ import (
 	"lempctl/internal/pagecache"
 	"lempctl/internal/progress"
 	"lempctl/internal/provision"
+	"lempctl/internal/state"
 	"lempctl/services"
 	"lempctl/vhost"
 )
@@ -99,8 +100,13 @@ func CheckDatabase(ctx context.Context, s *provision.Session, site vhost.Site) (
 	return database.CountTables(ctx, site.Domain)
 }
 
-// Import replaces the site's database. It is slow work, for a session that holds no lock.
+// Import replaces the site's database. It is slow work, for a session that does not hold the server's lock.
 func Import(ctx context.Context, s *provision.Session, site vhost.Site, dump *Dump, install func(packages ...string) error) error {
+	lock, err := state.LockData(ctx, s.Report, site.Domain)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// Through a pipe, an interrupt also ends the wait for input that does not come.
