@@ -4,7 +4,6 @@ package apps
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -146,12 +145,8 @@ func (w WordPress) Install(ctx context.Context, report *progress.Reporter) (logi
 
 // script holds the passwords, and so reaches PHP as its input.
 func (w WordPress) script(staged string) ([]byte, error) {
-	salts := map[string]string{}
-	for _, use := range []string{"AUTH", "SECURE_AUTH", "LOGGED_IN", "NONCE"} {
-		salts[use+"_KEY"], salts[use+"_SALT"] = rand.Text()+rand.Text(), rand.Text()+rand.Text()
-	}
 	config, configErr := templates.Execute("wordpress/wp-config.php", map[string]any{
-		"Database": w.Site.Domain.Database(), "Salts": salts, "Password": strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(w.DatabasePassword),
+		"Database": w.Site.Domain.Database(), "Salts": newSalts(), "Password": escapeForPHP(w.DatabasePassword),
 	})
 	placeholder, placeholderErr := vhost.Placeholder(w.Site)
 	root, code := w.Server.WebRoot(w.Site), staged

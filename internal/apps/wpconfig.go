@@ -1,0 +1,119 @@
+package apps
+
+import (
+	"crypto/rand"
+	"regexp"
+	"strings"
+)
+
+// Login is how an application reaches its database on this server. The user has the database's name.
+type Login struct{ Database, Password string }
+
+// WordPressConfig is the text of a wp-config.php, whoever wrote it. It is read and changed, never run.
+type WordPressConfig string
+
+// phpToken matches a comment, a quotation, the start of a heredoc, text outside PHP's tags, a word or a sign.
+var phpToken = regexp.MustCompile(`(?s)^(?://[^\n]*|#[^\n]*|/\*.*?\*/|\s+|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|<<<[ \t]*['"]?(\w+)|\?>.*?(?:<\?|$)|\$?\w+|.)`)
+
+// span is a part of a text.
+type span struct{ from, to int }
+
+// tokens leaves out spaces and comments.
+func (c WordPressConfig) tokens() (all []span) {
+	for at := max(strings.Index(string(c), "<?"), 0); at < len(c); {
+		match := phpToken.FindStringSubmatch(string(c[at:]))
+		text, end := match[0], at+len(match[0])
+		if label := match[1]; label != "" {
+			if found := regexp.MustCompile(`\n[ \t]*` + label + `\b`).FindStringIndex(string(c[end:])); found != nil {
+				end += found[1]
+			}
+		}
+		if strings.TrimSpace(text) != "" && text[0] != '#' && !strings.HasPrefix(text, "//") && !strings.HasPrefix(text, "/*") {
+			all = append(all, span{at, end})
+		}
+		at = end
+	}
+	return all
+}
+
+// definition is one define() or const, with the place of its value.
+type definition struct {
+	name string
+	span
+}
+
+func (c WordPressConfig) definitions() (found []definition) {
+	all := c.tokens()
+	text := func(i int) string {
+		if i >= len(all) {
+			return ""
+		}
+		return string(c[all[i].from:all[i].to])
+	}
+	for i := 0; i < len(all); i++ {
+		var name string
+		var first int
+		switch keyword := strings.ToLower(text(i)); {
+		case keyword == "define" && text(i+1) == "(" && text(i+3) == ",":
+			name, first = strings.Trim(text(i+2), `'"`), i+4
+		case keyword == "const" && text(i+2) == "=":
+			name, first = text(i+1), i+3
+		default:
+			continue
+		}
+		end := first
+		for depth := 0; end < len(all) && (depth > 0 || !strings.Contains(",;)", text(end))); end++ {
+			depth += map[string]int{"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}[text(end)]
+		}
+		if end > first {
+			found, i = append(found, definition{name, span{all[first].from, all[end-1].to}}), end
+		}
+	}
+	return found
+}
+
+// Values returns what the file may define a constant as: the content of a plain quotation, and otherwise the code.
+func (c WordPressConfig) Values(constant string) (values []string) {
+	for _, d := range c.definitions() {
+		if code := string(c[d.from:d.to]); d.name == constant {
+			values = append(values, plainQuotation.ReplaceAllString(code, "$1$2"))
+		}
+	}
+	return values
+}
+
+var plainQuotation = regexp.MustCompile(`^(?:'([^'\\]*)'|"([^"\\$]*)")$`)
+
+// With gives the constants these values wherever the file defines them. It adds none, and changes nothing else.
+func (c WordPressConfig) With(values map[string]string) WordPressConfig {
+	var out strings.Builder
+	done := 0
+	for _, d := range c.definitions() {
+		if value, changes := values[d.name]; changes {
+			out.WriteString(string(c[done:d.from]) + "'" + escapeForPHP(value) + "'")
+			done = d.to
+		}
+	}
+	return WordPressConfig(out.String()) + c[done:]
+}
+
+// WithLogin points the file at a database.
+func (c WordPressConfig) WithLogin(login Login) WordPressConfig {
+	return c.With(map[string]string{"DB_NAME": login.Database, "DB_USER": login.Database, "DB_PASSWORD": login.Password, "DB_HOST": "localhost"})
+}
+
+// WithNewSalts makes the cookies and the nonces of another installation worthless in this one.
+func (c WordPressConfig) WithNewSalts() WordPressConfig { return c.With(newSalts()) }
+
+func newSalts() map[string]string {
+	salts := map[string]string{}
+	for _, use := range []string{"AUTH", "SECURE_AUTH", "LOGGED_IN", "NONCE"} {
+		salts[use+"_KEY"], salts[use+"_SALT"] = rand.Text()+rand.Text(), rand.Text()+rand.Text()
+	}
+	return salts
+}
+
+// escapeForPHP is for a value between single quotation marks.
+func escapeForPHP(value string) string {
+	return strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value)
+}

@@ -1,0 +1,122 @@
+package clone
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"lempctl/internal/apps"
+	"lempctl/internal/fault"
+	"lempctl/vhost"
+)
+
+// application is the WordPress or the Laravel that the original's files hold, whatever the site's type says.
+type application struct {
+	// config is its wp-config.php or its .env within the site's folder, by a path without links. Other sites have none.
+	config               string
+	isWordPress, network bool
+}
+
+// findConfig prints the kind of application and the real path of its configuration, and then that file.
+// WordPress also looks one folder above itself. The folders are entered, since any of them may be a link.
+const findConfig = `cd -P "$1" 2>/dev/null || exit 0
+	show() { if [ -f "$2" ]; then echo "$1 $(realpath "$2")"; head -c "$3" "$2"; exit; fi; }
+	[ -f ../artisan ] && show laravel ../.env "$2"
+	show wordpress wp-config.php "$2"
+	[ -f wp-settings.php ] && show wordpress ../wp-config.php "$2"
+	exit 0`
+
+// largestConfig is within what a sandbox keeps of a command's output.
+const largestConfig = "60000"
+
+// findApplication reads as the original's user, who can be led by a link to nothing but its own files.
+func (j *job) findApplication(ctx context.Context) error {
+	out, err := j.fromBox.Output(ctx, nil, "sh", "-c", findConfig, "sh", j.server.WebRoot(j.from), largestConfig)
+	if err != nil {
+		return fault.New("cannot read the configuration of %s as its user: %w", j.from.Domain, err).Hint(ownFilesHint, j.from.Domain.User(), j.server.SiteDir(j.from.Domain))
+	}
+	heading, text, _ := strings.Cut(out, "\n")
+	kind, file, _ := strings.Cut(heading, " ")
+	config, inside := strings.CutPrefix(file, j.server.SiteDir(j.from.Domain)+"/")
+	switch {
+	case out == "" && j.from.Type == vhost.TypeWordPress:
+		return fault.Input("there is no wp-config.php for %s", j.server.WebRoot(j.from)).Hint("set its WordPress up first")
+	case out == "":
+		return nil
+	case !inside:
+		return fault.Input("the configuration of %s is %s, which the copy would share", j.from.Domain, file).Hint("move it into the site's folder")
+	}
+	j.app = application{config: config, isWordPress: kind == "wordpress"}
+	if !j.app.isWordPress {
+		j.checkLaravel(apps.Env(text))
+		return nil
+	}
+	return j.checkWordPress(apps.WordPressConfig(text))
+}
+
+// checkWordPress refuses one whose data lempctl cannot copy. With no tables, the copy would offer its installer to anybody.
+func (j *job) checkWordPress(config apps.WordPressConfig) error {
+	own, names := j.from.Domain.Database(), config.Values("DB_NAME")
+	isCode := func(value string) bool { return strings.ContainsAny(value, "$(.") }
+	if !j.from.DB || j.tables == 0 || len(names) > 0 && !slices.Contains(names, own) && !slices.ContainsFunc(names, isCode) {
+		return fault.Input("the WordPress of %s does not keep its data in the site's database, %s", j.from.Domain, own).
+			Hint("move its data there with lempctl db import, and enter the login from lempctl credentials in %s", j.app.config)
+	}
+	isTrue := func(constant string) bool {
+		return slices.ContainsFunc(config.Values(constant), func(value string) bool { return value == "1" || strings.EqualFold(value, "true") })
+	}
+	if j.app.network = isTrue("MULTISITE"); j.app.network && isTrue("SUBDOMAIN_INSTALL") {
+		j.report.Warn("of the network's sites, only those at %s itself get the copy's name", j.from.Domain)
+	}
+	if len(names) == 0 {
+		j.report.Warn("%s takes the database's login from elsewhere; check that the copy reaches %s, and no other", j.app.config, j.to.Domain.Database())
+	}
+	return nil
+}
+
+// usesServer reports whether a Laravel project has a login for a database server.
+func usesServer(env apps.Env) bool {
+	isFile := env.Get("DB_CONNECTION") == "sqlite" || strings.ContainsAny(env.Get("DB_DATABASE"), "/.")
+	return !isFile && env.Get("DB_DATABASE")+env.Get("DB_URL")+env.Get("DATABASE_URL") != ""
+}
+
+func (j *job) checkLaravel(env apps.Env) {
+	if usesServer(env) && (!j.from.DB || !strings.Contains(string(env), j.from.Domain.Database())) {
+		j.report.Warn("%s uses a database that is not the site's; its data is not copied, and the copy does not get its login", j.from.Domain)
+	}
+}
+
+// configure points the application's configuration at the copy.
+func (j *job) configure(text []byte) []byte {
+	r := j.rewriter.withURLs(j.from, j.to.Domain)
+	text = r.text(text)
+	if j.app.isWordPress {
+		config := apps.WordPressConfig(text).WithLogin(j.login).WithNewSalts()
+		for _, constant := range []string{"DOMAIN_CURRENT_SITE", "COOKIE_DOMAIN"} {
+			if slices.ContainsFunc(config.Values(constant), j.isOriginal) {
+				config = config.With(map[string]string{constant: string(j.to.Domain)})
+			}
+		}
+		return []byte(config)
+	}
+	env := apps.Env(text).With("APP_URL", j.server.HomeURL(j.to))
+	if usesServer(env) {
+		env = env.WithLogin(j.login)
+	}
+	if j.isOriginal(env.Get("SESSION_DOMAIN")) {
+		env = env.With("SESSION_DOMAIN", string(j.to.Domain))
+	}
+	return []byte(env)
+}
+
+// isOriginal reports whether a text is one of the original's names, or that as a cookie's domain.
+func (j *job) isOriginal(text string) bool {
+	return slices.Contains(j.fromNames, vhost.Domain(strings.TrimPrefix(text, ".")))
+}
+
+// isCachedConfig reports whether a file is one in which Laravel keeps .env's values, and prefers to it.
+func isCachedConfig(name string) bool {
+	folder, file := path.Split(name)
+	return strings.HasSuffix(folder, "/bootstrap/cache/") && (file == "config.php" || strings.HasPrefix(file, "routes"))
+}

@@ -1,0 +1,123 @@
+package clone
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"syscall"
+
+	"lempctl/internal/fault"
+	"lempctl/internal/host/command"
+)
+
+const (
+	// largestText is the size up to which a file may be configuration, and is rewritten.
+	largestText = 1 << 20
+
+	ownFilesHint = "if some of its files are not the site's, run: chown -hR %[1]s: %[2]s/public %[2]s/private"
+)
+
+// packFiles takes a file that changed while it was read, for which tar ends with 1, as it is: the site is live.
+const packFiles = `tar --create --format=gnu --hard-dereference --directory "$1" public private; [ $? -le 1 ]`
+
+// copyFiles reads as the original's user and writes as the copy's, each in its sandbox. Root opens no
+// file of either. It changes them on their way, so the copy never holds the original's login, even if this is killed.
+func (j *job) copyFiles(ctx context.Context) error {
+	j.report.Step("Copying the files")
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	packed, pack := io.Pipe()
+	unpack, changed := io.Pipe()
+	context.AfterFunc(ctx, func() {
+		packed.CloseWithError(context.Cause(ctx))
+		unpack.CloseWithError(context.Cause(ctx))
+	})
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		complaints := &firstLines{}
+		code, err := j.fromBox.Run(ctx, command.Streams{Out: pack, Err: complaints}, "sh", "-c", packFiles, "sh", j.server.SiteDir(j.from.Domain))
+		if err == nil && code != 0 {
+			err = fault.New("cannot read all the files of %s as its user: %s", j.from.Domain, strings.TrimSpace(complaints.String())).
+				Hint(ownFilesHint, j.from.Domain.User(), j.server.SiteDir(j.from.Domain))
+		}
+		if err != nil {
+			stop(err)
+		}
+		_ = pack.Close()
+	}()
+	go func() {
+		if err := j.rewriteFiles(changed, packed); err != nil {
+			stop(err)
+		}
+		_ = changed.Close()
+	}()
+	if _, err := j.toBox.Output(ctx, unpack, "tar", "--extract", "--preserve-permissions", "--directory", j.server.SiteDir(j.to.Domain)); err != nil {
+		stop(fault.New("cannot write the files of %s: %w", j.to.Domain, err))
+	}
+	<-ended
+	return context.Cause(ctx)
+}
+
+// firstLines keeps the start of a text whose length the site decides.
+type firstLines struct{ strings.Builder }
+
+func (f *firstLines) Write(p []byte) (int, error) {
+	if f.Len() < 1000 {
+		f.Builder.Write(p)
+	}
+	return len(p), nil
+}
+
+// rewriteFiles passes a tar archive on, with its text files and its links made the copy's.
+func (j *job) rewriteFiles(to io.Writer, from io.Reader) error {
+	in, out := tar.NewReader(from), tar.NewWriter(to)
+	configured := j.app.config == ""
+	for copied := int64(0); ; {
+		header, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		// A site's sandbox makes neither pipes nor devices, and sets no bit that changes a user or a group.
+		if isCachedConfig(header.Name) || !slices.Contains([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink}, header.Typeflag) {
+			continue
+		}
+		header.Mode &^= syscall.S_ISUID | syscall.S_ISGID
+		copied += header.Size
+		j.report.Detail(fmt.Sprintf("%d of %d MB", copied>>20, max(copied, j.fileBytes)>>20))
+		header.Linkname = string(j.rewriter.plain([]byte(header.Linkname)))
+		content := io.Reader(in)
+		if header.Typeflag == tar.TypeReg && header.Size <= largestText {
+			text := make([]byte, header.Size)
+			if _, err := io.ReadFull(in, text); err != nil {
+				return err
+			}
+			if header.Name == j.app.config {
+				text, configured = j.configure(text), true
+			} else if bytes.IndexByte(text, 0) < 0 {
+				text = j.rewriter.text(text)
+			}
+			header.Size, content = int64(len(text)), bytes.NewReader(text)
+		}
+		if err := out.WriteHeader(header); err != nil {
+			return err
+		}
+		if _, err := io.Copy(out, content); err != nil {
+			return err
+		}
+	}
+	// The reader's verdict comes after its last byte.
+	_, err := io.Copy(io.Discard, from)
+	if err == nil && !configured {
+		err = fault.New("%s of %s moved while it was copied, or is over 1 MB", j.app.config, j.from.Domain).Hint("run the same command again")
+	}
+	return cmp.Or(err, out.Close())
+}

@@ -1,0 +1,133 @@
+package clone
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+)
+
+// rewriter turns what names the original into what names the copy.
+type rewriter struct {
+	// words are unlike any other text, such as a database's name and its password.
+	words []swap
+	// folders count only where their last name ends.
+	folders []swap
+	// hosts count only in a URL, and all become host.
+	hosts [][]byte
+	host  []byte
+}
+
+type swap struct{ from, to []byte }
+
+// endsName reports whether a host's name ends where the text begins. A full stop alone may end a sentence.
+func endsName(text []byte) bool {
+	inName := func(i int) bool {
+		if i >= len(text) {
+			return false
+		}
+		b := text[i]
+		return 'a' <= b|0x20 && b|0x20 <= 'z' || '0' <= b && b <= '9' || b == '-' || b == '_'
+	}
+	return len(text) == 0 || !inName(0) && text[0] != '@' && (text[0] != '.' || !inName(1))
+}
+
+func (f swap) folder(text []byte) []byte {
+	if !bytes.Contains(text, f.from) {
+		return text
+	}
+	parts := bytes.Split(text, f.from)
+	out := bytes.Clone(parts[0])
+	for _, part := range parts[1:] {
+		if endsName(part) {
+			out = append(out, f.to...)
+		} else {
+			out = append(out, f.from...)
+		}
+		out = append(out, part...)
+	}
+	return out
+}
+
+// cutSlash takes one from the end: plain, escaped for JSON any number of times, or percent-encoded.
+func cutSlash(text []byte) ([]byte, bool) {
+	if before, found := bytes.CutSuffix(text, []byte("/")); found {
+		return bytes.TrimRight(before, `\`), true
+	}
+	if n := len(text) - len("%2f"); n >= 0 && bytes.EqualFold(text[n:], []byte("%2f")) {
+		return text[:n], true
+	}
+	return text, false
+}
+
+// urls keeps each one's scheme and port, which the copy is served on too.
+func (r rewriter) urls(text []byte) []byte {
+	var out []byte
+	done := 0
+	for at := 2; at < len(text) && len(r.hosts) > 0; at++ {
+		if last := text[at-1]; last != '/' && last|0x20 != 'f' {
+			continue
+		}
+		before, _ := cutSlash(text[:at])
+		if _, twice := cutSlash(before); !twice || len(before) == at {
+			continue
+		}
+		for _, host := range r.hosts {
+			if end := at + len(host); end <= len(text) && bytes.EqualFold(text[at:end], host) && endsName(text[end:]) {
+				out, done, at = append(append(out, text[done:at]...), r.host...), end, end
+				break
+			}
+		}
+	}
+	if done == 0 {
+		return text
+	}
+	return append(out, text[done:]...)
+}
+
+func (r rewriter) plain(text []byte) []byte {
+	for _, word := range r.words {
+		if bytes.Contains(text, word.from) {
+			text = bytes.ReplaceAll(text, word.from, word.to)
+		}
+	}
+	for _, folder := range r.folders {
+		text = folder.folder(text)
+	}
+	return r.urls(text)
+}
+
+// counted matches the start of what PHP's serialize writes with its length: a string, or an object's own data.
+var counted = regexp.MustCompile(`s:(\d{1,10}):"|C:\d+:"[^"]+":(\d{1,10}):\{`)
+
+// deepest is far beyond what a plugin does, and bounds the work on a value that was made to be slow.
+const deepest = 16
+
+// text rewrites a value or a file. It mends the lengths within what PHP has serialized, at any depth, and builds no value from that.
+func (r rewriter) text(text []byte) []byte { return r.within(text, deepest) }
+
+func (r rewriter) within(text []byte, depth int) []byte {
+	if changed := r.plain(text); depth == 0 || bytes.Equal(changed, text) {
+		return changed
+	}
+	var out []byte
+	done := 0
+	for at := 0; ; {
+		match := counted.FindSubmatchIndex(text[at:])
+		if match == nil {
+			return append(out, r.plain(text[done:])...)
+		}
+		digits, closing := match[2:4], `";`
+		if digits[0] < 0 {
+			digits, closing = match[4:6], "}"
+		}
+		from, to, start := at+digits[0], at+digits[1], at+match[1]
+		length, _ := strconv.Atoi(string(text[from:to]))
+		if at = start; length > len(text)-start || !bytes.HasPrefix(text[start+length:], []byte(closing)) {
+			continue // it only looks so, or was broken already
+		}
+		content := r.within(text[start:start+length], depth-1)
+		out = strconv.AppendInt(append(out, r.plain(text[done:from])...), int64(len(content)), 10)
+		out = append(append(out, text[to:start]...), content...)
+		done, at = start+length, start+length
+	}
+}
