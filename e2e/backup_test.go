@@ -189,8 +189,8 @@ func TestAServerIsRebuiltOnANewerDebian(t *testing.T) {
 	old.logIn(nginxHTTPS, blog).post("posts", map[string]string{"title": "Kept", "status": "publish", "content": "Grüße 🍋"})
 	old.lempctl("backup", "gone.example")
 	old.lempctl("delsite", "gone.example")
-	// Nothing may write to WordPress between the backup and a comparison.
-	old.lempctl("editsite", blog, "--jobs=no")
+	// WordPress writes rows whenever it runs, as it would when the restore tries the site.
+	old.lempctl("editsite", blog, "--jobs=no", "--maintenance")
 	old.lempctl("backup")
 	blogThen, shopThen, ftpThen := old.whole(blog), old.whole(shop), old.sh("cat /etc/lempctl/certs/ftp/hpkp-info-primary-pin.txt")
 
@@ -202,7 +202,7 @@ func TestAServerIsRebuiltOnANewerDebian(t *testing.T) {
 	s.refuses(2, words("restore --all --repository /mnt/rescued"), "--password-file")
 	const rebuild = "restore --all --repository /mnt/rescued --password-file /root/password"
 	s.contains(s.lempctl(words(rebuild+" --dry-run")...).stdout, "install the packages restic")
-	s.aptInstall("restic")
+	equal(s, "backups", len(s.backups(0, "backup list --repository /mnt/rescued --password-file /root/password").Backups), 3)
 	s.contains(s.lempctl(words(rebuild+" --dry-run")...).stdout, "restore "+blog, "nginx")
 	s.sh("test ! -e /etc/lempctl -a ! -e /etc/lempctl-backup -a ! -e /home/nginx")
 	done := s.backups(0, rebuild)
@@ -211,6 +211,8 @@ func TestAServerIsRebuiltOnANewerDebian(t *testing.T) {
 
 	s.sameLines(strings.Replace(blogThen, "    php: \"8.2\"\n", "", 1), s.whole(blog))
 	s.sameLines(shopThen, s.whole(shop))
+	s.contains(blogThen, "INSERT INTO `wp_posts`", "public/wp-config.php")
+	s.lempctl("maintenance", "off", blog)
 	equal(s, "user IDs differ", s.sh(`stat -c %g "$1"`, siteDir(blog)) != old.sh(`stat -c %g "$1"`, siteDir(blog)), true)
 	equal(s, "the FTP server's pin", s.sh("cat /etc/lempctl/certs/ftp/hpkp-info-primary-pin.txt"), ftpThen)
 	equal(s, "the served key", string(s.get(nginxHTTPS, blog, "/").TLS.PeerCertificates[0].RawSubjectPublicKeyInfo), string(old.get(nginxHTTPS, blog, "/").TLS.PeerCertificates[0].RawSubjectPublicKeyInfo))
