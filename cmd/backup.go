@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lempctl/internal/backup"
+	"lempctl/internal/progress"
 	"lempctl/internal/provision"
 	"lempctl/internal/state"
 	"lempctl/vhost"
@@ -81,7 +82,7 @@ func describeRun(location string, run backup.Run) string {
 	var rows []string
 	for _, site := range run.Sites {
 		if site.ID != "" {
-			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", site.ID, displayName(site.Domain), contents(site.Backup), megabytesOf(site.Bytes), megabytesOf(site.Added)))
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", site.ID, displayName(site.Domain), contents(site.Backup), progress.ByteSize(site.Bytes), progress.ByteSize(site.Added)))
 		}
 	}
 	if len(rows) == 0 {
@@ -93,8 +94,6 @@ func describeRun(location string, run backup.Run) string {
 	}
 	return text
 }
-
-func megabytesOf(bytes int64) string { return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20)) }
 
 func contents(b backup.Backup) string {
 	text := "files"
