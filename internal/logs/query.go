@@ -120,7 +120,7 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 			}
 			names = append(names, string(choice))
 		}
-		return "", fault.Input("there is no %q", text).Hint("use %s, or several with commas", strings.Join(names, " or "))
+		return "", fault.Input("%q is not one of the choices", text).Hint("use one or more of %s", strings.Join(names, ", "))
 	}
 }
 
