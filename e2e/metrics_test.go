@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"lempctl/e2e/testserver"
 )
 
 // metricsOfAnAilingServer needs the site a.example.
@@ -24,9 +26,12 @@ func metricsOfAnAilingServer(s *server) {
 func TestPrometheusTakesTheMetricsAndTheExample(t *testing.T) {
 	beyondCI(t)
 	onInstalled(t, func(s *server) {
-		// Debian 12 has promtool in the server's package.
-		s.sh("systemctl mask prometheus.service")
-		s.aptInstall("prometheus", "prometheus-node-exporter")
+		promtool := "promtool"
+		if s.release == testserver.Debian12 {
+			promtool = "prometheus"
+			s.sh("systemctl mask prometheus.service")
+		}
+		s.aptInstall(promtool, "prometheus-node-exporter")
 		examples, err := os.ReadDir("../examples/prometheus")
 		s.check(err)
 		for _, example := range examples {
