@@ -83,8 +83,10 @@ func TestTwinsAreFoundAmongOtherLines(t *testing.T) {
 	var seen twins
 	line := func(logger string, n int) twin { return newTwin(logger, event{seconds: float64(n)}) }
 	for n := range 5 * twinDistance {
-		if seen.isRepeat(line("log1", n)) || seen.isRepeat(line("log1", n)) {
-			t.Fatalf("request %d was taken for a repeat", n)
+		for range 2 { // from one logger, these are two requests
+			if seen.isRepeat(line("log1", n)) {
+				t.Fatalf("request %d was taken for a repeat", n)
+			}
 		}
 		if earlier := max(n-twinDistance, 0); !seen.isRepeat(line("log2", earlier)) {
 			t.Fatalf("the twin of %d was missed at %d", earlier, n)
