@@ -145,9 +145,10 @@ func (v verdict) nftRules(sources string) (rules []string) {
 	if v.allows {
 		fate = "accept"
 	}
-	if v.what == sshService {
+	switch v.what {
+	case sshService:
 		tests = []string{"tcp dport @ssh"}
-	} else if v.what == "" {
+	case "":
 		tests = []string{""}
 	}
 	for _, test := range tests {

@@ -25,7 +25,7 @@ func Refresh(ctx context.Context, dryRun bool) (sshPorts []int, err error) {
 		if err != nil {
 			return nil, err
 		}
-		defer lock.Close()
+		defer func() { _ = lock.Close() }()
 		load = firewall.Load
 	}
 	if running, err := systemd.Running(ctx, vhost.FirewallUnit); err != nil || len(running) == 0 {
