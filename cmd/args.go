@@ -159,6 +159,10 @@ func isAddress(word string) bool {
 
 func readFlag(c command, known []cli.Flag, arg string, following []string) (flag cli.Flag, value string, tookNext bool, err error) {
 	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+	// A number may touch its short flag, as in tail's -n50.
+	if !hasValue && len(arg) > 2 && strings.Trim(arg[2:], "0123456789") == "" && takesValue(c.flagSpelt(arg[:2])) {
+		name, value, hasValue = arg[1:2], arg[2:], true
+	}
 	var names []string
 	for _, candidate := range known {
 		_, isSwitch := candidate.(*cli.BoolFlag)

@@ -24,6 +24,7 @@ func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
 		"certs -d bücher":                      "certs list --domain=bücher --",
 		"db --output shell dump x":             "db dump --output=shell -- x",
 		"backup --repository /mnt/x":           "backup run --repository=/mnt/x --",
+		"logs x -n50":                          "logs --lines=50 -- x",
 		"certs --json pins x":                  "certs pins --json=true -- x",
 		"ftp add x help --ftp-password-file -": "ftp add --ftp-password-file=- -- x help",
 		"":                                     "--help",
@@ -47,6 +48,7 @@ func TestBadUsageNamesItsRemedy(t *testing.T) {
 		"addsite -s y -s n --json":      "give it once",
 		"addsite x --hsts=maybe --json": "yes or no",
 		"exec x ls -la --json":          "put --",
+		"delsite x -y1 --json":          "lempctl help",
 		"status --dry-run --json":       "lempctl help",
 	} {
 		line, err := parseArgs(commands(), strings.Fields(typed))
