@@ -24,7 +24,7 @@ func completionCommand() command {
 		name: "completion", args: "bash|zsh|fish", summary: "Print the script that completes commands, flags and domains",
 		about: "The .deb installs all three.",
 		examples: []string{
-			"completion bash >/usr/local/share/bash-completion/completions/lempctl",
+			"completion bash >/etc/bash_completion.d/lempctl",
 			"completion zsh >/usr/local/share/zsh/site-functions/_lempctl",
 			"completion fish >/etc/fish/completions/lempctl.fish",
 		},
