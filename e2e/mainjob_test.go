@@ -51,6 +51,12 @@ func goMounts(t *testing.T) []string {
 
 const offlineGo = "export GOPROXY=file:///mnt/modules GOSUMDB=off GOCACHE=/mnt/go-build; "
 
+// awaitOldWorkers lets a reload of nginx end, lest a worker's exit be taken for a change.
+func (s *server) awaitOldWorkers() {
+	s.Helper()
+	s.eventually(`[ $(pgrep -fc 'shutting dow[n]') = 0 ] && sleep 0.5 && [ $(pgrep -fc 'shutting dow[n]') = 0 ]`)
+}
+
 func TestFromAFreshServerToASite(t *testing.T) {
 	onFresh(t, func(s *server) {
 		const domain = "example.com"
@@ -108,7 +114,7 @@ func TestFromAFreshServerToASite(t *testing.T) {
 			s.contains(s.sh("nginx -t && nginx -T"), "server_name example.com www.example.com;")
 			s.lacks(s.run("nginx", "-t").stderr, "warn")
 			s.sh("systemctl reload nginx caddy")
-			s.eventually(`[ $(pgrep -fc 'shutting dow[n]') = 0 ] && sleep 0.5 && [ $(pgrep -fc 'shutting dow[n]') = 0 ]`)
+			s.awaitOldWorkers()
 		})
 
 		s.step("a second run changes and reloads nothing", func(s *server) {

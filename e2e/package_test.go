@@ -100,6 +100,7 @@ func TestPackageTakesOverALiveServer(t *testing.T) {
 		})
 
 		s.step("completes, and runs nothing", func(s *server) {
+			s.awaitOldWorkers()
 			s.untouched(func() {
 				s.completes(words("HISTFILE= bash --norc"), ". /usr/share/bash-completion/completions/lempctl", usualCompletions)
 			})

@@ -44,6 +44,7 @@ func TestUpdateReplacesLempctl(t *testing.T) {
 		const trusting = "SSL_CERT_FILE=/etc/lempctl/certs/files.example/files.example.crt"
 
 		s.step("keeps the old one", func(s *server) {
+			s.awaitOldWorkers()
 			s.untouched(func() {
 				for flags, message := range map[string]string{
 					"--sha256 " + newer:                          "add --binary",
