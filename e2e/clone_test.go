@@ -68,7 +68,7 @@ func TestCloningInHardCases(t *testing.T) {
 		s.exec(app, `printf 'APP_URL=http://localhost\n' >>.env; php -r '
 			($app = require "bootstrap/app.php")->make(Illuminate\Contracts\Console\Kernel::class)->bootstrap();
 			file_put_contents($app->getCachedConfigPath(), "<?php return " . var_export($app["config"]->all(), true) . ";");'
-			grep -q localhost bootstrap/cache/config.php`)
+			grep -q web_laravel bootstrap/cache/config.php`)
 		s.sh(`cd "$1/private"; mkfifo pipe; mkdir -m 2750 shared; echo odd >"shared/$(printf '\377\n%0200d' 0)"; chown -R --reference=. .`, siteDir(app))
 		s.sql(app, "CREATE TABLE t AS SELECT 'kept' AS a")
 		s.write("/etc/lempctl/custom/"+app+"/nginx.conf", "location = /closed { return 403; }\n")
