@@ -157,7 +157,7 @@ func TestASmallHostWithManySitesIsSizedToFit(t *testing.T) {
 			t.Errorf("%s: one site does not fit: %+v", memory, s)
 		}
 	}
-	want := sizing{BufferPool: 64 * MB, TableCaches: 4 * MB, DatabaseClients: 50, PHPTotal: 216 * MB, PHPWorkers: 3, PHPRequestMemory: 128 * MB, OpcacheMB: 64, Backlog: 16384, CaddyGarbage: 100}
+	want := sizing{BufferPool: 64 * MB, TableCaches: 4 * MB, DatabaseClients: 50, PHPTotal: 216 * MB, PHPWorkers: 3, PHPIdleSeconds: 10, PHPRequestMemory: 128 * MB, OpcacheMB: 64, Backlog: 16384, CaddyGarbage: 100}
 	if got := (Capacity{512 * MB, 1}).sizing(); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
