@@ -90,7 +90,7 @@ func (m *manPage) command(path string, c command) {
 func manual(all []command, version string, date time.Time) string {
 	var m manPage
 	m.add(".TH LEMPCTL 1 "+date.UTC().Format(time.DateOnly)+` "lempctl %s" "User Commands"`, version)
-	m.add(".nh\n.ad l\n.SH NAME\nlempctl \\- set up a LEMP host and manage its sites")
+	m.add(".nr HY 0\n.nh\n.ds AD l\n.ad l\n.SH NAME\nlempctl \\- set up a LEMP host and manage its sites")
 	m.add(".SH SYNOPSIS\n.B lempctl\n.I COMMAND\n.RI [ ARGUMENTS ]\n.RI [ FLAGS ]")
 	m.add(".SH DESCRIPTION\n%s\n%s", appAbout, "It runs as root. Flags work before and after arguments, and --no-NAME turns a switch off.")
 	m.examples(appExamples)
