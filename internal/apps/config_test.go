@@ -45,3 +45,16 @@ func TestAnEnvIsPointedAtADatabase(t *testing.T) {
 		}
 	}
 }
+
+func TestWordPressCronIsStoppedBeforeWordPressLoads(t *testing.T) {
+	const stop = "\ndefined('DISABLE_WP_CRON') || define('DISABLE_WP_CRON', true); // lempctl added this: a copy runs no jobs\n"
+	for before, want := range map[WordPressConfig]WordPressConfig{
+		"<?php f(); // wp-settings.php\nrequire_once ABSPATH . 'wp-settings.php';":          "<?php f();" + stop + " // wp-settings.php\nrequire_once ABSPATH . 'wp-settings.php';",
+		`<?php if ($a) { define('DISABLE_WP_CRON', false); } require "$d/wp-settings.php";`: `<?php if ($a) { define('DISABLE_WP_CRON', '1'); }` + stop + ` require "$d/wp-settings.php";`,
+		`<?php f(); require 'other.php';`:                                                   "",
+	} {
+		if got, stopped := before.WithoutCron(); stopped != (want != "") || stopped && got != want {
+			t.Errorf("got  %q, %v\nwant %q", got, stopped, want)
+		}
+	}
+}

@@ -105,6 +105,24 @@ func (c WordPressConfig) WithLogin(login Login) WordPressConfig {
 // WithNewSalts makes the cookies and the nonces of another installation worthless in this one.
 func (c WordPressConfig) WithNewSalts() WordPressConfig { return c.With(newSalts()) }
 
+// WithoutCron keeps visits from running WordPress's scheduled tasks, and reports whether it found a place to say so.
+func (c WordPressConfig) WithoutCron() (WordPressConfig, bool) {
+	const constant = "DISABLE_WP_CRON"
+	c = c.With(map[string]string{constant: "1"})
+	const line = "\ndefined('" + constant + "') || define('" + constant + "', true); // lempctl added this: a copy runs no jobs\n"
+	// The file's own definition may be under a condition, so another goes before the statement that loads WordPress.
+	statement := 0
+	for _, token := range c.tokens() {
+		switch text := string(c[token.from:token.to]); {
+		case text == ";" || text == "{" || text == "}":
+			statement = token.to
+		case statement > 0 && strings.HasSuffix(strings.TrimRight(text, `'"`), "wp-settings.php"):
+			return c[:statement] + line + c[statement:], true
+		}
+	}
+	return c, false
+}
+
 func newSalts() map[string]string {
 	salts := map[string]string{}
 	for _, use := range []string{"AUTH", "SECURE_AUTH", "LOGGED_IN", "NONCE"} {

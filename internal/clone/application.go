@@ -98,7 +98,7 @@ func (j *job) configure(text []byte) []byte {
 				config = config.With(map[string]string{constant: string(j.to.Domain)})
 			}
 		}
-		return []byte(config)
+		return []byte(j.stopCron(config))
 	}
 	env := apps.Env(text).With("APP_URL", j.server.HomeURL(j.to))
 	if usesServer(env) {
@@ -108,6 +108,19 @@ func (j *job) configure(text []byte) []byte {
 		env = env.With("SESSION_DOMAIN", string(j.to.Domain))
 	}
 	return []byte(env)
+}
+
+// stopCron keeps the copy from doing the original's scheduled work, such as taking payments, whenever it is visited.
+func (j *job) stopCron(config apps.WordPressConfig) apps.WordPressConfig {
+	// For this type the server stops it, unless the file has the last word.
+	if !j.to.NoJobs || j.to.Type == vhost.TypeWordPress && len(config.Values("DISABLE_WP_CRON")) == 0 {
+		return config
+	}
+	config, stopped := config.WithoutCron()
+	if !stopped {
+		j.report.Warn("visits to the copy may run WordPress's scheduled tasks; define DISABLE_WP_CRON in its %s", j.app.config)
+	}
+	return config
 }
 
 // isOriginal reports whether a text is one of the original's names, or that as a cookie's domain.
