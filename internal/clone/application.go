@@ -3,6 +3,7 @@ package clone
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,8 +45,8 @@ func (j *job) findApplication(ctx context.Context) error {
 		return fault.Input("there is no wp-config.php for %s", j.server.WebRoot(j.from)).Hint("set its WordPress up first")
 	case out == "":
 		return nil
-	case !inside:
-		return fault.Input("the configuration of %s is %s, which the copy would share", j.from.Domain, file).Hint("move it into the site's folder")
+	case !inside || !strings.HasPrefix(config, "public/") && !strings.HasPrefix(config, "private/"):
+		return fault.Input("the configuration of %s is %s, which would not be copied", j.from.Domain, file).Hint("move it into the site's public or private folder")
 	}
 	j.app = application{config: config, isWordPress: kind == "wordpress"}
 	if !j.app.isWordPress {
@@ -109,6 +110,17 @@ func (j *job) configure(text []byte) []byte {
 	}
 	return []byte(env)
 }
+
+// rewriterFor also changes the URLs in the files that a wp-config.php commonly takes WP_HOME from.
+// With the original's address there, logging in to the copy would lead to the original's dashboard.
+func (j *job) rewriterFor(file string) rewriter {
+	if j.app.isWordPress && includedConfig.MatchString(path.Base(file)) {
+		return j.rewriter.withURLs(j.from, j.to.Domain)
+	}
+	return j.rewriter
+}
+
+var includedConfig = regexp.MustCompile(`^(\.env(\..+)?|(wp|local)-config.*\.php)$`)
 
 // stopCron keeps the copy from doing the original's scheduled work, such as taking payments, whenever it is visited.
 func (j *job) stopCron(config apps.WordPressConfig) apps.WordPressConfig {

@@ -103,7 +103,7 @@ func (j *job) rewriteFiles(to io.Writer, from io.Reader) error {
 			if header.Name == j.app.config {
 				text, configured = j.configure(text), true
 			} else if bytes.IndexByte(text, 0) < 0 {
-				text = j.rewriter.text(text)
+				text = j.rewriterFor(header.Name).text(text)
 			}
 			header.Size, content = int64(len(text)), bytes.NewReader(text)
 		}
