@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"strconv"
+	"unicode/utf8"
 )
 
 // rewriter turns what names the original into what names the copy.
@@ -110,7 +111,7 @@ func (r rewriter) within(text []byte, depth int) []byte {
 		return changed
 	}
 	var out []byte
-	done := 0
+	done, inCharacters := 0, true
 	for at := 0; ; {
 		match := counted.FindSubmatchIndex(text[at:])
 		if match == nil {
@@ -122,12 +123,28 @@ func (r rewriter) within(text []byte, depth int) []byte {
 		}
 		from, to, start := at+digits[0], at+digits[1], at+match[1]
 		length, _ := strconv.Atoi(string(text[from:to]))
-		if at = start; length > len(text)-start || !bytes.HasPrefix(text[start+length:], []byte(closing)) {
+		closes := func(n int) bool { return n <= len(text)-start && bytes.HasPrefix(text[start+n:], []byte(closing)) }
+		count := func(content []byte) int { return len(content) }
+		// PHP counted bytes of latin1, and a dump has a character of UTF-8 for each. Only one miss is paid for.
+		if inCharacters && !closes(length) {
+			length, count = characters(text[start:], length), utf8.RuneCount
+			inCharacters = closes(length)
+		}
+		if at = start; !closes(length) {
 			continue // it only looks so, or was broken already
 		}
 		content := r.within(text[start:start+length], depth-1)
-		out = strconv.AppendInt(append(out, r.plain(text[done:from])...), int64(len(content)), 10)
+		out = strconv.AppendInt(append(out, r.plain(text[done:from])...), int64(count(content)), 10)
 		out = append(append(out, text[to:start]...), content...)
 		done, at = start+length, start+length
 	}
+}
+
+// characters returns how many bytes the first n take, or all that there are.
+func characters(text []byte, n int) (length int) {
+	for ; n > 0 && length < len(text); n-- {
+		_, size := utf8.DecodeRune(text[length:])
+		length += size
+	}
+	return length
 }

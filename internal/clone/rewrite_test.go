@@ -86,3 +86,11 @@ func TestSerializedLengthsStayTrue(t *testing.T) {
 		}
 	}
 }
+
+func TestLengthsThatWereCountedInLatin1StayTrue(t *testing.T) {
+	str := func(text string) string { return fmt.Sprintf(`s:%d:"%s";`, len([]rune(text)), text) }
+	form := func(url string) string { return "a:1:{" + str("cafÃ©") + str("Ã© "+str("â‚¬ "+url)) + "}" }
+	if got, want := testRewriter(t).text([]byte(form("https://a.example/"))), form("https://staging.a.example/"); string(got) != want {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
