@@ -194,7 +194,7 @@ func (j *job) errExists() error {
 }
 
 func (j *job) fill(ctx context.Context) error {
-	if err := j.takePasswords(); err != nil {
+	if err := j.takeLogin(); err != nil {
 		return err
 	}
 	if err := j.copyFiles(ctx); err != nil {
@@ -211,19 +211,22 @@ func (j *job) fill(ctx context.Context) error {
 	return j.record(copied)
 }
 
-// takePasswords learns both databases' passwords. WordPress's own login is in the data, and so is the copy's too.
-func (j *job) takePasswords() error {
+// learnPasswords has the rewriter put the password of the copy's database for the original's.
+func (j *job) learnPasswords() (from, to state.Passwords, err error) {
 	from, fromErr := state.System.Passwords(j.from.Domain)
 	to, toErr := state.System.Passwords(j.to.Domain)
-	if err := errors.Join(fromErr, toErr); err != nil {
-		return err
-	}
 	j.login = apps.Login{Database: j.to.Domain.Database(), Password: to.Database}
 	if from.Database != "" {
 		j.rewriter.words = append(j.rewriter.words, swap{[]byte(from.Database), []byte(to.Database)})
 	}
-	if !j.to.DB {
-		return nil
+	return from, to, errors.Join(fromErr, toErr)
+}
+
+// takeLogin learns the passwords. WordPress's own login is in the data, and so is the copy's too.
+func (j *job) takeLogin() error {
+	from, to, err := j.learnPasswords()
+	if err != nil || !j.to.DB {
+		return err
 	}
 	to.AdminUser, to.AdminPassword = from.AdminUser, from.AdminPassword
 	return state.System.SetPasswords(j.to.Domain, to)
@@ -270,7 +273,14 @@ func Serve(ctx context.Context, s *provision.Session, r Request) (vhost.Domain, 
 		_, err = sites.Add(ctx, s, r.To)
 	case live != nil:
 		err = j.errExists()
-	case was == copied || s.DryRun:
+	case was == copied:
+		// The admin's custom files and jobs may hold the original's login too.
+		if _, _, err = j.learnPasswords(); err == nil {
+			logins := rewriter{words: j.rewriter.words}
+			j.to.Cron, j.to.Workers = logins.lines(j.to.Cron), logins.lines(j.to.Workers)
+			err = j.commit(ctx, s)
+		}
+	case s.DryRun:
 		err = j.commit(ctx, s)
 	default:
 		err = fault.New("the copy was deleted before it could be served").Hint("run the same command again")

@@ -97,6 +97,13 @@ func (r rewriter) plain(text []byte) []byte {
 	return r.urls(text)
 }
 
+func (r rewriter) lines(all []string) (out []string) {
+	for _, line := range all {
+		out = append(out, string(r.plain([]byte(line))))
+	}
+	return out
+}
+
 // counted matches the start of what PHP's serialize writes with its length: a string, or an object's own data.
 var counted = regexp.MustCompile(`s:(\d{1,10}):"|C:\d+:"[^"]+":(\d{1,10}):\{`)
 

@@ -19,13 +19,7 @@ func settingsFor(server vhost.Server, from vhost.Site, to vhost.Domain, changes 
 	site.NoIndex, site.NoJobs = true, true
 
 	r := newRewriter(server, from, to).withURLs(from, to)
-	rewritten := func(lines []string) (out []string) {
-		for _, line := range lines {
-			out = append(out, string(r.plain([]byte(line))))
-		}
-		return out
-	}
-	site.Cron, site.Workers = rewritten(from.Cron), rewritten(from.Workers)
+	site.Cron, site.Workers = r.lines(from.Cron), r.lines(from.Workers)
 
 	if site.Type == vhost.TypeProxy && changes.Set["upstream"] == nil {
 		socket, isSocket := strings.CutPrefix(string(from.Upstream), "unix:")
