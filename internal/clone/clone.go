@@ -251,7 +251,10 @@ func (j *job) copyDatabase(ctx context.Context) error {
 	dump, dumper := io.Pipe()
 	defer dump.Close()
 	go func() { dumper.CloseWithError(database.Dump(ctx, j.from.Domain, dumper)) }()
-	staged, err := database.StageEdited(ctx, j.to.Domain, dump, edit)
+	cut := func(column string) {
+		j.report.Warn("in the copy, values of the column %s were cut short, since they do not fit with its longer name", column)
+	}
+	staged, err := database.StageEdited(ctx, j.to.Domain, dump, database.Editor{Edit: edit, Cut: cut})
 	if err != nil {
 		return fault.New("copying the database of %s failed: %w", j.from.Domain, err)
 	}

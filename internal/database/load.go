@@ -50,7 +50,7 @@ func connectForLoad(ctx context.Context, config *mysql.Config) (_ *session, long
 }
 
 // load runs a dump as the account.
-func load(ctx context.Context, config *mysql.Config, dump io.Reader, edit func([]byte) []byte) error {
+func load(ctx context.Context, config *mysql.Config, dump io.Reader, editor Editor) error {
 	s, longest, err := connectForLoad(ctx, config)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func load(ctx context.Context, config *mysql.Config, dump io.Reader, edit func([
 	if err != nil {
 		return err
 	}
-	options := sqldump.Options{Collations: map[string]bool{}, Longest: longest, Edit: edit}
+	options := sqldump.Options{Collations: map[string]bool{}, Longest: longest, Edit: editor.Edit}
 	for _, name := range collations {
 		options.Collations[name] = true
 	}
@@ -83,11 +83,26 @@ func load(ctx context.Context, config *mysql.Config, dump io.Reader, edit func([
 		}
 		if err = s.run(ctx, statement.SQL); err == nil && statement.Sets {
 			err = follow()
+		} else if err == nil && statement.Edited {
+			err = s.reportCuts(ctx, editor.Cut)
 		}
 		if err != nil {
 			return refusal(statement.Line, err, config.User)
 		}
 	}
+}
+
+var cutColumn = regexp.MustCompile(`^Data truncated for column '(.*)' at row`)
+
+// reportCuts names the columns that were too narrow for the last statement. In a dump's sql_mode that is no error.
+func (s *session) reportCuts(ctx context.Context, cut func(column string)) error {
+	warnings, err := s.rows(ctx, "SHOW WARNINGS")
+	for _, warning := range warnings {
+		if match := cutColumn.FindStringSubmatch(warning["Message"]); match != nil {
+			cut(match[1])
+		}
+	}
+	return err
 }
 
 // MariaDB's numbers for its errors.

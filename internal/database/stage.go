@@ -44,11 +44,19 @@ func Replace(ctx context.Context, site vhost.Domain, dump io.Reader) error {
 // Stage loads plain SQL, with no more rights than a site has. The site need not exist yet. It first
 // clears up after a run that was killed, and other runs for the site wait until Switch or Discard.
 func Stage(ctx context.Context, site vhost.Domain, dump io.Reader) (*Staged, error) {
-	return StageEdited(ctx, site, dump, nil)
+	return StageEdited(ctx, site, dump, Editor{})
 }
 
-// StageEdited is Stage, with each text value of each row stored as edit returns it.
-func StageEdited(ctx context.Context, site vhost.Domain, dump io.Reader, edit func([]byte) []byte) (*Staged, error) {
+// Editor changes a dump's rows on their way.
+type Editor struct {
+	// Edit is given each text value, and returns the one to store.
+	Edit func([]byte) []byte
+	// Cut is told of a column that an edited value did not fit.
+	Cut func(column string)
+}
+
+// StageEdited is Stage, with the rows edited.
+func StageEdited(ctx context.Context, site vhost.Domain, dump io.Reader, editor Editor) (*Staged, error) {
 	turn, err := takeTurn(ctx, site.Database())
 	if err != nil {
 		return nil, err
@@ -60,7 +68,7 @@ func StageEdited(ctx context.Context, site vhost.Domain, dump io.Reader, edit fu
 	staged := &Staged{site: site, turn: turn}
 	config, err := createStage(ctx, site)
 	if err == nil {
-		err = load(ctx, config, dump, edit)
+		err = load(ctx, config, dump, editor)
 	}
 	if err == nil {
 		staged.rest, err = takeRemainder(ctx, config, site)

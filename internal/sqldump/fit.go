@@ -52,7 +52,8 @@ func (r *Reader) fit(text []byte) (Statement, error) {
 	var all tokens
 	for t := range r.tokens(text) {
 		if all = append(all, t); t.is("VALUES", "VALUE") && all[0].is("INSERT", "REPLACE") {
-			return Statement{SQL: apply(text, append(r.qualifiers(all), r.values(text, t.end())...))}, nil
+			values := r.values(text, t.end())
+			return Statement{SQL: apply(text, append(r.qualifiers(all), values...)), Edited: len(values) > 0}, nil
 		}
 	}
 	first := all.at(0)

@@ -31,6 +31,8 @@ type Statement struct {
 	Line int
 	// Sets is true if it may change how those after it are read. Call Follow once it has run.
 	Sets bool
+	// Edited is true if Options.Edit changed one of its values.
+	Edited bool
 }
 
 // Reader returns the statements of one dump.
