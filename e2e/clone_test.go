@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -106,5 +107,26 @@ func TestCloningInHardCases(t *testing.T) {
 			s.refuses(1, clone, "public/roots", "chown")
 			equal(s, "what is left", s.sh(`{ ls /home/nginx/domains; getent passwd; mariadb -e 'SHOW DATABASES'; } | grep -c staging || true`), "0")
 		})
+	})
+}
+
+func TestCloningAWordPressThatWasMovedIn(t *testing.T) {
+	beyondCI(t)
+	onInstalled(t, func(s *server) {
+		const old, staging = "old.example", "staging.old.example"
+		s.lempctl("addsite", old, "--db")
+		password := s.json("credentials", old).Database.Password
+		s.write("/etc/lempctl/custom/"+old+"/php.ini", "shop.password = "+password+"\n")
+		s.lempctl("editsite", old, "--cron", "@daily mariadb-dump -p"+password)
+		s.lempctl("reload")
+		s.exec(old, `echo WP_HOME=https://old.example >.env; echo '<?php echo (int) DISABLE_WP_CRON;' >wp-settings.php
+			echo '<?php $table_prefix = "wp_"; require "wp-settings.php";' >wp-config.php`)
+		s.sql(old, `CREATE TABLE t (narrow VARCHAR(20), option_value TEXT) CHARSET latin1;
+			INSERT INTO t VALUES ('https://old.example/', CONCAT('s:22:"', _latin1 0xC3A9, 'https://old.example/";'))`)
+
+		s.contains(strings.Join(s.json("clone", old, staging).Warnings, "\n"), "the column narrow")
+		equal(s, "its cron and its address", s.exec(staging, "php wp-config.php; cat .env"), "1WP_HOME=https://"+staging)
+		s.contains(s.sql(staging, "SELECT option_value FROM t"), `s:30:"`, "https://"+staging)
+		s.lacks(s.sh(`cat "/etc/lempctl/custom/$1/php.ini"`, staging)+s.lempctl("info", staging, "--json").stdout, password)
 	})
 }
