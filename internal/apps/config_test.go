@@ -51,6 +51,7 @@ func TestWordPressCronIsStoppedBeforeWordPressLoads(t *testing.T) {
 	for before, want := range map[WordPressConfig]WordPressConfig{
 		"<?php f(); // wp-settings.php\nrequire_once ABSPATH . 'wp-settings.php';":          "<?php f();" + stop + " // wp-settings.php\nrequire_once ABSPATH . 'wp-settings.php';",
 		`<?php if ($a) { define('DISABLE_WP_CRON', false); } require "$d/wp-settings.php";`: `<?php if ($a) { define('DISABLE_WP_CRON', '1'); }` + stop + ` require "$d/wp-settings.php";`,
+		`<?php if ($a) f(); else require 'wp-settings.php';`:                                "",
 		`<?php f(); require 'other.php';`:                                                   "",
 	} {
 		if got, stopped := before.WithoutCron(); stopped != (want != "") || stopped && got != want {

@@ -116,6 +116,8 @@ func (c WordPressConfig) WithoutCron() (WordPressConfig, bool) {
 		switch text := string(c[token.from:token.to]); {
 		case text == ";" || text == "{" || text == "}":
 			statement = token.to
+		case text == "else" || text == "elseif": // nothing may come between this and its if
+			statement = 0
 		case statement > 0 && strings.HasSuffix(strings.TrimRight(text, `'"`), "wp-settings.php"):
 			return c[:statement] + line + c[statement:], true
 		}
