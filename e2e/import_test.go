@@ -81,6 +81,8 @@ func TestImportingDumps(t *testing.T) {
 			}
 			s.sh(`head -n 60 /root/mysql-8.sql >/root/short.sql; gzip </root/mysql-8.sql | head -c -4 >/root/short.gz; test ! -e /tmp/reached`)
 			s.refuses(2, load("/root/short.sql"), "the dump ends")
+			s.write("/root/empty.sql", "-- MariaDB dump 10.19\nSET NAMES utf8mb4;\n-- Dump completed\n")
+			s.refuses(2, load("/root/empty.sql"), "makes no table")
 			s.refuses(2, load("/root/short.gz"), "not a whole gzip file")
 			s.sameLines(before, s.wholeDatabase(site))
 		})

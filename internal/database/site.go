@@ -82,7 +82,11 @@ func Drop(ctx context.Context, site vhost.Domain) error {
 
 // CountTables returns how many tables and views the site's database has.
 func CountTables(ctx context.Context, site vhost.Domain) (int, error) {
-	return queryNumber(ctx, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '"+site.Database()+"'")
+	return countTables(ctx, site.Database())
+}
+
+func countTables(ctx context.Context, database string) (int, error) {
+	return queryNumber(ctx, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '"+database+"'")
 }
 
 // Size returns the folder that MariaDB keeps data in, and its estimate of the bytes that the site's take.

@@ -135,6 +135,12 @@ func steps(all ...func() error) error {
 	return nil
 }
 
+// IsEmpty reports whether the dump made nothing at all.
+func (s *Staged) IsEmpty(ctx context.Context) (bool, error) {
+	tables, err := countTables(ctx, stagePrefix+s.site.Database())
+	return tables == 0 && len(s.rest.Objects) == 0, err
+}
+
 // Discard drops what was loaded. After Switch it does nothing. What it cannot drop, the next Stage does.
 func (s *Staged) Discard(ctx context.Context) {
 	if s.turn != nil {

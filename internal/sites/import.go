@@ -126,6 +126,12 @@ func Import(ctx context.Context, s *provision.Session, site vhost.Site, dump *Du
 	if err != nil {
 		return fmt.Errorf("%s keeps its data: %w", site.Domain, err)
 	}
+	defer staged.Discard(ctx)
+	if empty, err := staged.IsEmpty(ctx); err != nil {
+		return err
+	} else if empty {
+		return fault.Input("%s keeps its data: the dump makes no table", site.Domain).Hint("check that the right database was dumped, by a user who may read it")
+	}
 	s.Report.Step("Switching to the new data")
 	if err := staged.Switch(ctx); err != nil {
 		return err
