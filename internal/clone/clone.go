@@ -190,7 +190,7 @@ func (j *job) reserve(ctx context.Context, s *provision.Session) (err error) {
 
 func (j *job) errExists() error {
 	return fault.Input("the site %s exists already, and is no copy of %s", j.to.Domain, j.from.Domain).
-		Hint("choose another name, or delete it with: lempctl delsite %s --purge", j.to.Domain)
+		Hint("name the original first, and then a new name for its copy")
 }
 
 func (j *job) fill(ctx context.Context) error {
