@@ -44,7 +44,7 @@ func runClone(c *call) (output, error) {
 		if err != nil {
 			return output{}, err
 		}
-		defer lock.Close()
+		defer func() { _ = lock.Close() }()
 	}
 	if err := clone.Copy(c.ctx, c.options(c.dryRun()), r); err != nil {
 		return output{}, err

@@ -14,6 +14,9 @@ import (
 
 var dumpMegabytes = flag.Int("dump-megabytes", 1024, "the size of the dump that BenchmarkImport loads")
 
+// importedSite takes the dumps.
+const importedSite = "shop.example"
+
 func (s *server) putDump(name string) string {
 	s.Helper()
 	dump, err := os.ReadFile("testdata/dumps/" + name)
@@ -23,21 +26,21 @@ func (s *server) putDump(name string) string {
 }
 
 // wholeDatabase is all that the site's database has, and what else MariaDB has.
-func (s *server) wholeDatabase(domain string) string {
+func (s *server) wholeDatabase() string {
 	s.Helper()
 	return s.sh(`lempctl db dump "$1" | grep -av '^-- Dump completed'
-		mariadb --skip-ssl -Ne 'SHOW DATABASES; SELECT User FROM mysql.global_priv UNION ALL SELECT Db FROM mysql.db; SELECT @@max_allowed_packet'`, domain)
+		mariadb --skip-ssl -Ne 'SHOW DATABASES; SELECT User FROM mysql.global_priv UNION ALL SELECT Db FROM mysql.db; SELECT @@max_allowed_packet'`, importedSite)
 }
 
 // hasShop checks that the site's database is what testdata/dumps/shop.sql makes, and that all of it works.
-func (s *server) hasShop(domain string) {
+func (s *server) hasShop() {
 	s.Helper()
-	s.hasShopFiring(domain, "first; é\nsecond; é\nthird; é")
+	s.hasShopFiring("first; é\nsecond; é\nthird; é")
 }
 
-func (s *server) hasShopFiring(domain, triggers string) {
+func (s *server) hasShopFiring(triggers string) {
 	s.Helper()
-	equal(s, "the shop", s.sh(`lempctl db shell "$1" -- --raw -N -e "$2"`, domain, "SELECT name, HEX(photo) FROM customers ORDER BY id; SELECT note FROM `odd ``name`` ü`; "+`
+	equal(s, "the shop", s.sh(`lempctl db shell "$1" -- --raw -N -e "$2"`, importedSite, "SELECT name, HEX(photo) FROM customers ORDER BY id; SELECT note FROM `odd ``name`` ü`; "+`
 		SELECT * FROM best; SELECT SUM(twice) FROM totals; BEGIN;
 		INSERT INTO orders VALUES (NULL, 2, 1); SELECT entry FROM journal ORDER BY id;
 		DELETE FROM customers WHERE id = 1; SELECT COUNT(*) FROM orders; ROLLBACK;
@@ -53,15 +56,15 @@ func (s *server) hasShopFiring(domain, triggers string) {
 
 func TestImportingDumps(t *testing.T) {
 	onInstalled(t, func(s *server) {
-		const site = "shop.example"
+		const site = importedSite
 		name := s.json("addsite", site, "--db").User
 		s.sql(site, "CREATE TABLE earlier (a INT); CREATE VIEW orders AS SELECT 1")
 		load := func(path string) []string { return []string{"db", "import", site, path, "--yes"} }
 		for _, file := range []string{"mysql-8.sql", "mariadb-11.sql"} {
 			s.lempctl(load(s.putDump(file))...)
-			s.hasShop(site)
+			s.hasShop()
 		}
-		before := s.wholeDatabase(site)
+		before := s.wholeDatabase()
 		s.lacks(before, "lempctl_")
 
 		s.step("a dump that is refused leaves all as it was", func(s *server) {
@@ -84,17 +87,17 @@ func TestImportingDumps(t *testing.T) {
 			s.write("/root/empty.sql", "-- MariaDB dump 10.19\nSET NAMES utf8mb4;\n-- Dump completed\n")
 			s.refuses(2, load("/root/empty.sql"), "makes no table")
 			s.refuses(2, load("/root/short.gz"), "not a whole gzip file")
-			s.sameLines(before, s.wholeDatabase(site))
+			s.sameLines(before, s.wholeDatabase())
 		})
 
 		s.step("a killed load leaves the old data, and the next clears up", func(s *server) {
 			s.sh(`mkfifo /root/slow; lempctl db import "$1" /root/slow --yes & exec 3>/root/slow
 				printf '%s%1000s' 'CREATE TABLE t (a INT);' '' >&3
 				until mariadb --skip-ssl -e "SELECT * FROM lempctl_new_$2.t"; do sleep 0.05; done; kill -KILL $!`, site, name)
-			s.hasShop(site)
+			s.hasShop()
 			s.sh(`{ printf '\357\273\277'; sed 's/$/\r/' "$2"; } | gzip | lempctl db import "$1" - --yes`, site, s.putDump("phpmyadmin.sql"))
-			s.hasShopFiring(site, "second; é\nthird; é\nfirst; é") // phpMyAdmin writes them in the order of their names
-			s.lacks(s.wholeDatabase(site), "lempctl_")
+			s.hasShopFiring("second; é\nthird; é\nfirst; é") // phpMyAdmin writes them in the order of their names
+			s.lacks(s.wholeDatabase(), "lempctl_")
 		})
 	})
 }
@@ -102,7 +105,7 @@ func TestImportingDumps(t *testing.T) {
 func TestImportingInHardCases(t *testing.T) {
 	beyondCI(t)
 	onInstalled(t, func(s *server) {
-		const site, other = "shop.example", "other.example"
+		const site, other = importedSite, "other.example"
 		name := s.json("addsite", site, "--db").User
 		s.lempctl("addsite", other, "--db")
 		shop := s.putDump("shop.sql")
@@ -113,7 +116,7 @@ func TestImportingInHardCases(t *testing.T) {
 			for _, ending := range []string{".bz2", ".xz", ".zst", ".zip"} {
 				s.sql(site, "DROP TABLE IF EXISTS journal")
 				s.lempctl("db", "import", site, shop+ending, "--yes")
-				s.hasShop(site)
+				s.hasShop()
 			}
 			s.refuses(2, words("db import "+site+" /root/short --yes"), "not a whole zstd file")
 		})
@@ -132,13 +135,13 @@ func TestImportingInHardCases(t *testing.T) {
 		s.step("a switch that is killed before its one step is undone", func(s *server) {
 			killAt(s, "lempctl_new_"+name+".fresh", "RENAME")
 			s.refuses(2, words("db import "+site+" /dev/null --yes"), "no SQL")
-			s.hasShop(site)
-			s.lacks(s.wholeDatabase(site), "lempctl_")
+			s.hasShop()
+			s.lacks(s.wholeDatabase(), "lempctl_")
 		})
 		s.step("one that is killed after it is finished", func(s *server) {
 			s.sql(site, "CREATE VIEW alone AS SELECT 1")
 			killAt(s, name+".alone", "DROP VIEW")
-			s.lacks(s.wholeDatabase(site), "lempctl_", "alone", "doubled")
+			s.lacks(s.wholeDatabase(), "lempctl_", "alone", "doubled")
 			equal(s, "the new content", s.sql(site, "SHOW TABLES; SELECT * FROM seen"), "fresh\nseen\n7")
 		})
 
@@ -156,7 +159,7 @@ func TestImportingInHardCases(t *testing.T) {
 // BenchmarkImport loads one dump with MariaDB's client and with lempctl, each into an empty database.
 func BenchmarkImport(b *testing.B) {
 	s := installed(b, testserver.Debian13, 0)
-	const site = "shop.example"
+	const site = importedSite
 	name := s.json("addsite", site, "--db").User
 	size, err := strconv.ParseFloat(s.sh(`mariadb "$1" -e "CREATE TABLE posts (id BIGINT PRIMARY KEY, slug VARCHAR(40), written DATETIME, content TEXT, KEY (written));
 		INSERT INTO posts SELECT seq, MD5(seq), FROM_UNIXTIME(seq * 60), REPEAT(CONCAT('<p class=\"a\">It''s ', MD5(seq), '</p>\n'), 16) FROM seq_1_to_$(($2 * 1024))"

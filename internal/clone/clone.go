@@ -249,7 +249,7 @@ func (j *job) copyDatabase(ctx context.Context) error {
 		return value
 	}
 	dump, dumper := io.Pipe()
-	defer dump.Close()
+	defer func() { _ = dump.Close() }()
 	go func() { dumper.CloseWithError(database.Dump(ctx, j.from.Domain, dumper)) }()
 	cut := func(column string) {
 		j.report.Warn("in the copy, values of the column %s were cut short, since they do not fit with its longer name", column)

@@ -104,13 +104,13 @@ func (r rewriter) lines(all []string) (out []string) {
 	return out
 }
 
-// counted matches the start of what PHP's serialize writes with its length: a string, or an object's own data.
+// counted matches the start of what PHP stores with its length: a string, or an object's own data.
 var counted = regexp.MustCompile(`s:(\d{1,10}):"|C:\d+:"[^"]+":(\d{1,10}):\{`)
 
 // deepest is far beyond what a plugin does, and bounds the work on a value that was made to be slow.
 const deepest = 16
 
-// text rewrites a value or a file. It mends the lengths within what PHP has serialized, at any depth, and builds no value from that.
+// text rewrites a value or a file. It mends the lengths within what PHP has serialised, at any depth, and builds no value from that.
 func (r rewriter) text(text []byte) []byte { return r.within(text, deepest) }
 
 func (r rewriter) within(text []byte, depth int) []byte {

@@ -46,6 +46,6 @@ func awaitSwitch(ctx context.Context, site vhost.Domain) error {
 	if err != nil {
 		return err
 	}
-	defer turn.Close()
+	defer func() { _ = turn.Close() }()
 	return clearUp(ctx, site)
 }

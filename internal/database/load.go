@@ -25,7 +25,7 @@ func connectForLoad(ctx context.Context, config *mysql.Config) (_ *session, long
 	if err != nil {
 		return nil, 0, err
 	}
-	defer turn.Close()
+	defer func() { _ = turn.Close() }()
 	usual, err := queryNumber(ctx, "SELECT @@GLOBAL.max_allowed_packet")
 	if err != nil {
 		return nil, 0, err

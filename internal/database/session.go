@@ -80,7 +80,7 @@ func (s *session) rows(ctx context.Context, statement string) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer result.Close()
+	defer func() { _ = result.Close() }()
 	columns, err := result.Columns()
 	if err != nil {
 		return nil, err

@@ -106,7 +106,7 @@ func Import(ctx context.Context, s *provision.Session, site vhost.Site, dump *Du
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// Through a pipe, an interrupt also ends the wait for input that does not come.

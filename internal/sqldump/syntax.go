@@ -99,8 +99,8 @@ type token struct {
 func (t token) end() int { return t.at + len(t.text) }
 
 // is reports whether the token is one of the keywords or signs.
-func (t token) is(any ...string) bool {
-	return t.kind <= word && slices.ContainsFunc(any, func(w string) bool { return bytes.EqualFold(t.text, []byte(w)) })
+func (t token) is(keywords ...string) bool {
+	return t.kind <= word && slices.ContainsFunc(keywords, func(w string) bool { return bytes.EqualFold(t.text, []byte(w)) })
 }
 
 func (t token) isName() bool { return t.kind == word || t.kind == quotedName }
