@@ -54,6 +54,7 @@ func (s *Store) readKeyring() error {
 	known := keyring.Find(s.Location())
 	known.Set(s.given.Password, s.given.Credentials)
 	s.server, s.used, s.repo.Password, s.repo.Credentials = keyring.Server, known.Used, known.Password, known.Credentials
+	s.repo.Machine = cmp.Or(s.server, newServerName())
 	return err
 }
 
@@ -63,7 +64,7 @@ func (s *Store) remember(ctx context.Context, used bool) error {
 		k.Server = cmp.Or(k.Server, newServerName())
 		entry := k.Entry(s.Location())
 		entry.Set(s.repo.Password, s.repo.Credentials)
-		s.server, entry.Used = k.Server, entry.Used || used
+		s.server, s.repo.Machine, entry.Used = k.Server, k.Server, entry.Used || used
 	})
 	return err
 }

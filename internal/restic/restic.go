@@ -4,7 +4,6 @@ package restic
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"net/url"
@@ -19,6 +18,8 @@ type Repository struct {
 	Location, Password string
 	// Credentials are the variables that its backend reads.
 	Credentials map[string]string
+	// Machine is the name on this server's locks. No other server that uses the repository may have it.
+	Machine string
 	// CacheDir is "" for no cache.
 	CacheDir string
 	// Progress is told how far a long job has come.
@@ -95,26 +96,6 @@ func (r Repository) run(ctx context.Context, j job) (*transcript, error) {
 		return said, err
 	}
 	return said, said.failure(code)
-}
-
-// unlocking tries again once the locks of killed commands are gone. restic removes no lock that is still in use.
-func (r Repository) unlocking(ctx context.Context, try func() error) error {
-	if err := try(); !errors.Is(err, ErrLocked) {
-		return err
-	}
-	if _, err := r.run(ctx, job{args: []string{"unlock"}}); err != nil {
-		return err
-	}
-	return try()
-}
-
-// locked runs a command that takes a lock in the repository.
-func (r Repository) locked(ctx context.Context, j job) (said *transcript, err error) {
-	err = r.unlocking(ctx, func() (err error) {
-		said, err = r.run(ctx, j)
-		return err
-	})
-	return said, err
 }
 
 // Create makes the repository. restic refuses where there is one, or the remains of one.

@@ -57,7 +57,11 @@ func (s *Summary) count(path, reason string) {
 
 // SaveFolder makes a snapshot whose top holds what dir does.
 func (r Repository) SaveFolder(ctx context.Context, dir string, label Label) (Summary, error) {
-	said, err := r.locked(ctx, job{args: append([]string{"backup", "--json", "."}, label.args()...), dir: dir})
+	said := &transcript{}
+	err := r.adding(ctx, func() (err error) {
+		said, err = r.run(ctx, job{args: append([]string{"backup", "--json", "."}, label.args()...), dir: dir})
+		return err
+	})
 	for _, path := range said.summary.unexplained {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
@@ -90,7 +94,7 @@ func tryReading(path string) error {
 // restic cannot tell a stream that broke off from one that ended. It is stopped if write fails, but
 // if this process is killed it may still keep the part, so the snapshot alone does not prove success.
 func (r Repository) SaveStream(ctx context.Context, name string, label Label, write func(context.Context, io.Writer) error) (summary Summary, err error) {
-	err = r.unlocking(ctx, func() error {
+	err = r.adding(ctx, func() error {
 		in, out, err := os.Pipe()
 		if err != nil {
 			return err

@@ -85,8 +85,10 @@ func (r Repository) Restore(ctx context.Context, id, except, target string) erro
 
 // Retag replaces one of a snapshot's tags, which gives it a new ID.
 func (r Repository) Retag(ctx context.Context, id, from, to string) error {
-	_, err := r.locked(ctx, job{args: []string{"tag", "--remove=" + from, "--add=" + to, id}})
-	return err
+	return r.adding(ctx, func() error {
+		_, err := r.run(ctx, job{args: []string{"tag", "--remove=" + from, "--add=" + to, id}})
+		return err
+	})
 }
 
 // Expired returns the IDs that rules such as daily=7 do not keep, of the snapshots with all of the label's tags.
