@@ -43,29 +43,35 @@ func (f adminFile) isOf(site vhost.Domain) bool {
 	return strings.HasPrefix(f.Path, path.Join(customFolder, string(site))+"/")
 }
 
-// readAdminFiles reads the server's and one site's. A link to a file is saved as that file, since its target is not saved.
+// readAdminFiles reads the server's and one site's. A link to a file is saved as that file, since its target is not saved,
+// and so is a link that stands for the site's custom folder.
 func readAdminFiles(etc string, site vhost.Domain, isSite map[vhost.Domain]bool, report *progress.Reporter) (all []adminFile, err error) {
 	root := os.DirFS(etc)
-	visit := func(name string, entry fs.DirEntry, err error) error {
+	var visit fs.WalkDirFunc
+	visit = func(name string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if other := vhost.Domain(entry.Name()); path.Dir(name) == customFolder && entry.IsDir() && other != site && isSite[other] {
-			return fs.SkipDir
-		}
-		if entry.IsDir() {
-			return nil
-		}
 		info, _ := fs.Stat(root, name)
+		owner, isFolder := vhost.Domain(entry.Name()), info != nil && info.IsDir()
+		isSites := isFolder && path.Dir(name) == customFolder && (owner == site || isSite[owner])
+		switch {
+		case entry.IsDir() && isSites && owner != site:
+			return fs.SkipDir
+		case entry.IsDir(), isSites && owner != site:
+			return nil
+		case isSites:
+			return fs.WalkDir(root, name, visit)
+		}
 		if info == nil || !info.Mode().IsRegular() || info.Size() > largestAdminFile {
 			report.Warn("%s is not saved, since it is not a file of up to %d MB", filepath.Join(etc, name), largestAdminFile>>20)
 			return nil
 		}
-		owner := info.Sys().(*syscall.Stat_t)
+		stat := info.Sys().(*syscall.Stat_t)
 		content, err := fs.ReadFile(root, name)
-		all = append(all, adminFile{name, info.Mode().Perm(), int(owner.Uid), int(owner.Gid), content})
+		all = append(all, adminFile{name, info.Mode().Perm(), int(stat.Uid), int(stat.Gid), content})
 		return err
 	}
 	for _, folder := range adminFolders {

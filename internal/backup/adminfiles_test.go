@@ -59,3 +59,19 @@ func TestCustomFilesGoBackAndCanBeTakenBack(t *testing.T) {
 	must(p.undo())
 	has(now)
 }
+
+func TestACustomFolderMayBeALink(t *testing.T) {
+	etc, checkout, report := t.TempDir(), t.TempDir(), progress.New(io.Discard, 0)
+	if err := errors.Join(os.Mkdir(etc+"/custom", 0o755), os.WriteFile(checkout+"/nginx.conf", []byte("deny all;"), 0o644),
+		os.Symlink(checkout, etc+"/custom/a.example"), os.Symlink(checkout, etc+"/custom/b.example")); err != nil {
+		t.Fatal(err)
+	}
+	saved, err := readAdminFiles(etc, "a.example", map[vhost.Domain]bool{"a.example": true, "b.example": true}, report)
+	if err != nil || len(saved) != 1 || saved[0].Path != "custom/a.example/nginx.conf" {
+		t.Errorf("saved %+v, %v", saved, err)
+	}
+	err = (&placement{store: state.Store{Root: etc}, report: report}).putSites("a.example", saved, owners{})
+	if text, _ := os.ReadFile(checkout + "/nginx.conf"); err != nil || string(text) != "deny all;" || len(report.Warnings()) > 0 {
+		t.Errorf("the restore left %q, with %v and %q", text, err, report.Warnings())
+	}
+}
