@@ -75,7 +75,7 @@ func (r *Rebuild) Preview(ctx context.Context) (replaces bool, err error) {
 			if err := r.install(ctx, s); err != nil {
 				return err
 			}
-		} else if err := r.putServer(s); err != nil {
+		} else if err := r.putServer(ctx, s); err != nil {
 			return err
 		}
 		for _, domain := range r.Sites() {
@@ -141,7 +141,7 @@ func (r *Rebuild) restoreSite(ctx context.Context, domain vhost.Domain) (*Restor
 }
 
 // putServer gives the desired state the server's own settings.
-func (r *Rebuild) putServer(s *provision.Session) error {
+func (r *Rebuild) putServer(ctx context.Context, s *provision.Session) error {
 	accounts, err := users.Read()
 	if err != nil {
 		return err
@@ -161,6 +161,9 @@ func (r *Rebuild) putServer(s *provision.Session) error {
 		s.Report.Warn("new backups go to %s, and no longer to %s; to change that, run: lempctl install --backup-repository REPOSITORY", location, server.Backup.Location())
 		server.Backup.Repository = location
 	}
+	if server.Firewall, err = fitFirewall(ctx, s.Report, server, present); err != nil {
+		return err
+	}
 	s.Desired.Server = server
 	if issuer, has := r.saved.Issuers[state.ServerIssuer]; has {
 		s.Desired.Issuers[state.ServerIssuer] = issuer
@@ -172,7 +175,7 @@ func (r *Rebuild) putServer(s *provision.Session) error {
 }
 
 func (r *Rebuild) install(ctx context.Context, s *provision.Session) error {
-	if err := r.putServer(s); err != nil {
+	if err := r.putServer(ctx, s); err != nil {
 		return err
 	}
 	if !s.DryRun {
