@@ -59,6 +59,10 @@ func Remember(ctx context.Context, s *provision.Session, given Access) error {
 			given.Password = rand.Text()
 			warnOfPassword(s.Report, location)
 		}
+		// credentials shows it from now on, so it must not follow another repository's until the first backup.
+		if given.Password == "" && settings.Hours() > 0 {
+			given.Password = known.Password
+		}
 		if given.Password != "" || given.Credentials != nil {
 			k.Entry(location).Set(given.Password, given.Credentials)
 		}
