@@ -56,6 +56,14 @@ func TestBackupsUnderFaults(t *testing.T) {
 			good = run.Backups[0].Snapshot
 		})
 
+		s.step("the lock of a server with the same host name", func(s *server) {
+			// To restic, a process there looks just like one that has died here.
+			s.restic(`sleep 3 | restic backup -q --stdin & until ls "$RESTIC_REPOSITORY/locks" | grep -qEx '[0-9a-f]{64}'; do sleep 0.1; done; kill -KILL $!; wait`)
+			s.contains(s.lempctl("backup", shop).stderr, "another restic is using the repository")
+			equal(s, "locks", s.restic(`ls "$RESTIC_REPOSITORY/locks" | wc -l; restic unlock >/dev/null`), "1")
+			good = s.backups(0, "backup "+shop).Backups[0].Snapshot
+		})
+
 		s.step("a file that cannot be read", func(s *server) {
 			file := siteDir(shop) + "/private/unreadable"
 			s.sh(`touch "$1"; mount --bind /proc/1/mem "$1"`, file)
@@ -224,5 +232,9 @@ func TestScheduledBackupsToAnotherMachine(t *testing.T) {
 		s.lempctl("restore", "--all", "--repository", remote)
 		s.serves(site)
 		equal(s, "the password", s.backups(0, "credentials").Backup.Password, password)
+
+		s.lempctl(words("install --backup-repository /mnt/next --backup-schedule daily")...)
+		s.lempctl(words("backup run --repository /mnt/copy --password-file /root/wrong")...)
+		equal(s, "the password of a repository that awaits its first backup", s.backups(0, "credentials").Backup.Password, password)
 	})
 }
