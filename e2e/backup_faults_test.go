@@ -13,8 +13,8 @@ import (
 func TestBackupsUnderFaults(t *testing.T) {
 	beyondCI(t)
 	onInstalled(t, func(s *server) {
-		const shop, other = "shop.example", "other.example"
-		s.addShop(shop)
+		const shop, other = savedShop, "other.example"
+		s.addShop()
 		s.addPHPSite(other)
 		good := s.backups(0, "backup "+shop).Backups[0].Snapshot
 		saved := s.whole(shop)
@@ -113,10 +113,10 @@ func TestBackupsUnderFaults(t *testing.T) {
 
 		s.step("killed restores", func(s *server) {
 			args := words("restore --yes " + shop)
-			s.spoil(shop)
+			s.spoil()
 			lengths := s.stepLengths(args)
 			for step := 1; step < len(lengths); step++ {
-				s.spoil(shop)
+				s.spoil()
 				s.Log(s.interrupt(args, step, lengths[step]/2, false))
 				s.serves(other)
 				row, file := s.get(nginxHTTP, shop, "/row.php").body, s.sh(`cat "$1/public/a.txt"`, siteDir(shop))
@@ -127,7 +127,7 @@ func TestBackupsUnderFaults(t *testing.T) {
 			s.Log(s.interrupt(args, 2, lengths[2]/2, false))
 			s.finds(3, shop, "backups: a restore was cut short")
 			s.lempctl(args...)
-			s.servesShop(shop)
+			s.servesShop()
 			s.sameLines(saved, s.whole(shop))
 			s.lempctl("doctor", shop)
 		})
@@ -157,11 +157,11 @@ func TestBackupsOnAFullDisk(t *testing.T) {
 	beyondCI(t)
 	onEachRelease(t, func(t *testing.T, release testserver.Release) {
 		s := installed(t, release, 1024)
-		const shop = "shop.example"
-		s.addShop(shop)
+		const shop = savedShop
+		s.addShop()
 		s.exec(shop, "head -c 100M /dev/urandom >../private/video")
 		s.lempctl("backup")
-		s.spoil(shop)
+		s.spoil()
 		s.exec(shop, "head -c 100M /dev/urandom >../private/video")
 		spoilt := s.whole(shop)
 		const free = `df -BM --output=avail / | tail -n 1 | tr -dc 0-9`
@@ -179,7 +179,7 @@ func TestBackupsOnAFullDisk(t *testing.T) {
 		s.sameLines(spoilt, s.whole(shop))
 		s.lempctl("backup", "check")
 		s.lempctl("restore", shop, "--yes")
-		s.servesShop(shop)
+		s.servesShop()
 	})
 }
 

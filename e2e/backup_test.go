@@ -11,7 +11,10 @@ import (
 	"lempctl/e2e/testserver"
 )
 
-const localBackups = "/var/backups/lempctl"
+const (
+	localBackups = "/var/backups/lempctl"
+	savedShop    = "shop.example"
+)
 
 type savedSite struct {
 	Snapshot, Domain, Server, Error string
@@ -62,8 +65,9 @@ func (s *server) content(domain string) string {
 }
 
 // addShop adds a site with one of each thing that a backup must keep.
-func (s *server) addShop(domain string) {
+func (s *server) addShop() {
 	s.Helper()
+	const domain = savedShop
 	s.write("/etc/lempctl/custom/"+domain+"/nginx.conf", "location = /custom { return 200 'as it was'; }\n")
 	s.addPHPSite(domain, "--db", "-u", strings.Split(domain, ".")[0], "--auth", "ann@/staff", "--max-upload", "7M", "--worker", "exec sleep 100000")
 	login := s.json("credentials", domain).Database
@@ -78,14 +82,16 @@ func (s *server) addShop(domain string) {
 		CREATE VIEW names AS SELECT name FROM things; CREATE TRIGGER trim BEFORE INSERT ON things FOR EACH ROW SET NEW.name = TRIM(NEW.name)`)
 }
 
-func (s *server) spoil(domain string) {
+func (s *server) spoil() {
 	s.Helper()
+	const domain = savedShop
 	s.exec(domain, `echo later >a.txt; echo later >later.txt; rm -rf near ../private/large ../private/empty`)
 	s.sql(domain, "UPDATE things SET name = 'spoilt'; CREATE TABLE IF NOT EXISTS later (id INT)")
 }
 
-func (s *server) servesShop(domain string) {
+func (s *server) servesShop() {
 	s.Helper()
+	const domain = savedShop
 	s.everywhere(request{host: domain, path: "/row.php"}, 200, "thing")
 	s.everywhere(request{host: domain, path: "/a.txt"}, 200, "first")
 	s.everywhere(request{host: domain, path: "/later.txt"}, 404)
@@ -95,8 +101,8 @@ func (s *server) servesShop(domain string) {
 
 func TestBackupAndRestore(t *testing.T) {
 	onInstalled(t, func(s *server) {
-		const shop = "shop.example"
-		s.addShop(shop)
+		const shop = savedShop
+		s.addShop()
 		s.untouched(func() {
 			s.contains(s.lempctl("backup", "--dry-run").stdout, "install the packages restic", "back up "+shop)
 			s.contains(s.lempctl("backup", "list").stdout, "no backups")
@@ -112,14 +118,14 @@ func TestBackupAndRestore(t *testing.T) {
 		saved := s.whole(shop)
 
 		s.step("over the live site", func(s *server) {
-			s.spoil(shop)
+			s.spoil()
 			s.write("/etc/lempctl/custom/"+shop+"/nginx.conf", "location = /custom { return 200 'later'; }\n")
 			s.lempctl("editsite", shop, "--unset", "max-upload")
 			s.lempctl("ftp", "passwd", shop, "shop")
 			s.everywhere(request{host: shop, path: "/row.php"}, 200, "spoilt") // PHP now runs, with its mount of the site
 			s.refuses(2, words("restore "+shop), "--yes", "--max-upload")
 			s.lempctl("restore", shop, "--yes")
-			s.servesShop(shop)
+			s.servesShop()
 			s.sameLines(saved, s.whole(shop))
 			equal(s, "the worker's folder", s.sh(`readlink "/proc/$(pgrep -fx 'sleep 100000')/cwd"`), siteDir(shop)+"/public")
 			s.contains(s.sh("cat /etc/lempctl/replaced/*/etc/lempctl/custom/*/nginx.conf"), "later")
@@ -129,13 +135,13 @@ func TestBackupAndRestore(t *testing.T) {
 			s.lempctl("delsite", shop, "--purge", "--yes")
 			s.addPHPSite("other.example")
 			s.lempctl("restore", shop)
-			s.servesShop(shop)
+			s.servesShop()
 			s.sameLines(saved, s.whole(shop))
 			equal(s, "FTP", s.lftp("shop", s.ftpPassword(shop, "shop"), "cat public/a.txt").stdout, "first")
 		})
 
 		s.step("a wrong password and a damaged repository", func(s *server) {
-			s.spoil(shop)
+			s.spoil()
 			spoilt := s.whole(shop)
 			s.write("/root/wrong", "not it\r\n")
 			s.refuses(1, words("restore --yes --password-file /root/wrong "+shop), "password is wrong", "hint")
@@ -177,7 +183,7 @@ func (s *server) copyTo(other *server, dir, target string) {
 func TestAServerIsRebuiltOnANewerDebian(t *testing.T) {
 	beyondCI(t)
 	t.Parallel()
-	const blog, shop = "blog.example", "shop.example"
+	const blog, shop = "blog.example", savedShop
 	old := installed(t, testserver.Debian12, 0)
 	old.aptInstall("wordpress", "wordpress-theme-twentytwentythree")
 	old.write("/etc/lempctl/custom/php.ini", "date.timezone = Europe/Oslo\n")
@@ -185,7 +191,7 @@ func TestAServerIsRebuiltOnANewerDebian(t *testing.T) {
 	old.lempctl(words("install --backup-schedule daily --backup-keep last=9")...)
 	old.lempctl(words("addsite gone.example --type static")...)
 	old.lempctl(words("addsite " + blog + " --type wordpress --admin-email me@blog.example --source /usr/share/wordpress --php 8.2")...)
-	old.addShop(shop)
+	old.addShop()
 	old.logIn(nginxHTTPS, blog).post("posts", map[string]string{"title": "Kept", "status": "publish", "content": "Grüße 🍋"})
 	old.lempctl("backup", "gone.example")
 	old.lempctl("delsite", "gone.example")
@@ -218,7 +224,7 @@ func TestAServerIsRebuiltOnANewerDebian(t *testing.T) {
 	equal(s, "the served key", string(s.get(nginxHTTPS, blog, "/").TLS.PeerCertificates[0].RawSubjectPublicKeyInfo), string(old.get(nginxHTTPS, blog, "/").TLS.PeerCertificates[0].RawSubjectPublicKeyInfo))
 	s.everywhere(request{host: blog, path: "/kept/"}, 200, "Grüße")
 	s.logIn(caddyHTTPS, blog)
-	s.servesShop(shop)
+	s.servesShop()
 	equal(s, "the server's custom file", s.php(shop, `echo ini_get("date.timezone");`), "Europe/Oslo")
 	s.sh("test -x /etc/lempctl/hooks/renewed/log.sh; systemctl is-active lempctl-backup.timer")
 	s.finds(0, "", "backups: no backup yet")

@@ -49,7 +49,7 @@ func (v saved) site() state.Site { return v.Extract.Sites[0] }
 
 // write fills a new folder.
 func (v saved) write(dir string) error {
-	v.manifest.Version = formatVersion
+	v.Version = formatVersion
 	text, err := json.MarshalIndent(v.manifest, "", "  ")
 	contents := map[string][]byte{manifestFile: append(text, '\n')}
 	stateFiles, stateErr := v.Extract.Files()
@@ -87,8 +87,8 @@ func readSaved(dir fs.FS, b Backup) (v saved, err error) {
 	if err == nil {
 		err = json.Unmarshal(text, &v.manifest)
 	}
-	if v.manifest.Version > formatVersion {
-		return v, newerFormat(b, v.manifest.Version)
+	if v.Version > formatVersion {
+		return v, newerFormat(b, v.Version)
 	}
 	if err == nil {
 		err = v.readParts(dir, b.Domain)

@@ -49,7 +49,7 @@ func TestFormat1Opens(t *testing.T) {
 	pin, _ := os.ReadFile(fixture + "/lempctl/keys/hpkp-info-primary-pin.txt")
 	for what, pair := range map[string][2]any{
 		"the backup":    {fmt.Sprint(b.Domain, " ", b.Database, b.Whole), "old.example true true"},
-		"the sites":     {fmt.Sprint(v.manifest.Sites), "[old.example]"},
+		"the sites":     {fmt.Sprint(v.Sites), "[old.example]"},
 		"the settings":  {fmt.Sprint(site.DB, site.MaxUpload, site.UID, v.Server.Backup.Rules()), "true 7M 20000 [last=5 daily=7 weekly=4 monthly=6]"},
 		"the FTP login": {v.Logins["old"].Password, "ftp-password"},
 		"the passwords": {len(v.Passwords.Database) > 0 && len(v.DatabaseHash) == 41 && site.Passwords["ann"].Hash != "", true},

@@ -65,7 +65,7 @@ func (s *Store) ChooseServer(ctx context.Context, named string) (*Rebuild, error
 }
 
 // Sites returns those that the server had.
-func (r *Rebuild) Sites() []vhost.Domain { return r.saved.manifest.Sites }
+func (r *Rebuild) Sites() []vhost.Domain { return r.saved.Sites }
 
 // Preview reports whether the server has anything that the rebuild would replace. In a dry run it also notes the changes.
 func (r *Rebuild) Preview(ctx context.Context) (replaces bool, err error) {

@@ -119,7 +119,7 @@ func (v *saving) describe(live state.State, site state.Site) error {
 	}
 	v.Users, v.Groups = namesOf(accounts)
 	for _, each := range live.Sites {
-		v.manifest.Sites = append(v.manifest.Sites, each.Domain)
+		v.Sites = append(v.Sites, each.Domain)
 	}
 	passwords, err := state.System.Passwords(site.Domain)
 	v.gap("its passwords", err)
