@@ -43,6 +43,7 @@ func replaceSelf(c *call) (output, error) {
 	if err != nil {
 		return output{}, err
 	}
+	c.args = withoutQuery(c.args, c.String("binary"), source)
 	if os.Geteuid() != 0 {
 		return output{}, fault.New("replacing lempctl needs root").Hint("run it with sudo")
 	}
@@ -70,6 +71,14 @@ func replaceSelf(c *call) (output, error) {
 		target = build.Path()
 	}
 	return output{}, c.handOver(target)
+}
+
+// withoutQuery returns the arguments as the log may keep them, since a URL's query can hold a token.
+func withoutQuery(args []string, typed string, source selfupdate.Source) (kept []string) {
+	for _, arg := range args {
+		kept = append(kept, strings.Replace(arg, typed, source.String(), 1))
+	}
+	return kept
 }
 
 // handOver turns this process into the new binary's update, which so has its

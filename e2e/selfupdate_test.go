@@ -70,12 +70,13 @@ func TestUpdateReplacesLempctl(t *testing.T) {
 
 		s.step("has the new one finish", func(s *server) {
 			s.write("/usr/local/bin/.lempctl.new", "what a killed run left")
-			done := s.parse(s.exits(0, words("env "+trusting+" lempctl update --binary https://files.example/lempctl --json")...).stdout)
+			done := s.parse(s.exits(0, words("env "+trusting+" lempctl update --binary https://files.example/lempctl?token=hush --json")...).stdout)
 			s.contains(fmt.Sprint(done.Changes), "replace "+binaryPath)
 			equal(s, "the binary", s.installedSum(), newer)
 			equal(s, "its folder", s.sh("cd /usr/local/bin; ls -A; stat -c %a lempctl"), "lempctl\n755")
 			equal(s, "the unit", s.sh("systemctl show -P Description lempctl-renew.service"), newerText)
-			s.contains(s.sh("tail -n 2 /var/log/lempctl/commands.log"), `"--binary"`)
+			s.contains(s.sh("tail -n 2 /var/log/lempctl/commands.log"), `"--binary","https://files.example/lempctl"`)
+			s.lacks(s.sh("cat /var/log/lempctl/commands.log"), "hush")
 			s.serves("files.example")
 		})
 	})
