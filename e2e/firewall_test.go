@@ -195,6 +195,12 @@ func TestFirewallThroughAServersLife(t *testing.T) {
 			}
 		})
 
+		p.step("update restarts a fail2ban whose Python was replaced", func(s *server, _ neighbour) {
+			s.sh(`python=$(readlink -f /usr/bin/python3); cp -p "$python" "$python.new"; mv "$python.new" "$python"`)
+			s.contains(strings.Join(s.json("update").Changes, "\n"), "restart lempctl-fail2ban.service")
+			s.bans("wordpress 192.0.2.4")
+		})
+
 		p.step("an admin who got back in is not shut out again", func(s *server, p neighbour) {
 			s.lempctl("firewall", "deny", visitor)
 			s.sh("systemctl stop lempctl-firewall")

@@ -15,10 +15,15 @@ import (
 	"lempctl/vhost"
 )
 
+const bansPackage = "fail2ban"
+
 // Update upgrades the stack's packages, measures the host and renders again.
 // A service that is stopped stays stopped.
 func Update(ctx context.Context, s *provision.Session) error {
 	patterns := slices.Concat(packages, upgradePatterns)
+	if s.Desired.Server.Firewall.Bans() {
+		patterns = append(patterns, bansPackage)
+	}
 	was, err := apt.Installed(ctx, patterns...)
 	if err := errors.Join(err, checkRelease(s), checkDisk(false), measure(s)); err != nil {
 		return err
@@ -56,7 +61,7 @@ func Update(ctx context.Context, s *provision.Session) error {
 			s.Did(fmt.Sprintf("upgrade %s to %s", name, now[name].Version))
 		}
 	}
-	restarts, err := outdated(s)
+	restarts, err := outdated(s, now[bansPackage].Version != was[bansPackage].Version)
 	if err != nil {
 		return err
 	}
@@ -77,15 +82,19 @@ func renewCaddysEnvironment(ctx context.Context, s *provision.Session) error {
 	return s.Commit(ctx, vhost.Effect{Action: vhost.RestartUnit, Target: vhost.CaddyUnit})
 }
 
-// outdated finds the sites' units that run replaced programs. Debian's packages
-// restart their own units, and know nothing of these.
-func outdated(s *provision.Session) ([]vhost.Effect, error) {
+// outdated finds lempctl's units that run replaced programs. Debian's packages restart their own
+// units, and know nothing of these. fail2ban is a script, so its process does not show an upgrade.
+func outdated(s *provision.Session, newFail2ban bool) ([]vhost.Effect, error) {
 	all, err := procs.All()
 	byUnit := map[string][]procs.Process{}
 	for _, process := range all {
 		byUnit[process.Unit] = append(byUnit[process.Unit], process)
 	}
 	var restarts []vhost.Effect
+	if running := byUnit[vhost.BansUnit]; len(running) > 0 && (newFail2ban || slices.ContainsFunc(running, procs.Process.Outdated)) {
+		s.Did("restart " + vhost.BansUnit)
+		restarts = append(restarts, vhost.Effect{Action: vhost.RestartUnit, Target: vhost.BansUnit})
+	}
 	for _, site := range s.Desired.Sites {
 		if slices.ContainsFunc(byUnit[site.Domain.PHPService()], procs.Process.Outdated) {
 			s.Did("restart the PHP of " + string(site.Domain))
