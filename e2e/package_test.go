@@ -84,6 +84,7 @@ func TestPackageTakesOverALiveServer(t *testing.T) {
 		s.sameLines(before, s.outsideDpkg())
 		s.contains(s.lempctl("install", "--dry-run").stderr, binaryPath+" hides /usr/bin/lempctl")
 		s.sh(`rm "$1"`, binaryPath)
+		s.contains(s.sh("dpkg --listfiles lempctl"), "/usr/share/doc/lempctl/examples/prometheus/lempctl-metrics.timer")
 
 		s.step("does the main job", func(s *server) {
 			s.addPHPSite("shop.example")
