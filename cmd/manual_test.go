@@ -48,7 +48,7 @@ func (m *manPage) add(format string, texts ...string) {
 	for i, text := range texts {
 		args[i] = roff(text)
 	}
-	fmt.Fprintf(m, format+"\n", args...)
+	fmt.Fprintf(&m.Builder, format+"\n", args...)
 }
 
 func (m *manPage) item(name, text string) { m.add(".TP\n\\fB%s\\fR\n%s", name, text) }
