@@ -38,10 +38,10 @@ func (s *server) backups(code int, args string) (doc backupDocument) {
 }
 
 // restic runs a script in which restic opens the server's repository.
-func (s *server) restic(script string, args ...string) string {
+func (s *server) restic(script string) string {
 	s.Helper()
 	login := s.backups(0, "credentials").Backup
-	return s.sh(`export RESTIC_REPOSITORY=$1 RESTIC_PASSWORD=$2; shift 2; `+script, append([]string{login.Repository, login.Password}, args...)...)
+	return s.sh(`export RESTIC_REPOSITORY=$1 RESTIC_PASSWORD=$2; `+script, login.Repository, login.Password)
 }
 
 // whole describes all of a site that a restore must bring back, with no number that belongs to one server.

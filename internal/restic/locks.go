@@ -18,12 +18,11 @@ const (
 )
 
 // locked runs a command that takes a lock in the repository.
-func (r Repository) locked(ctx context.Context, j job) (said *transcript, err error) {
-	err = r.unlocking(ctx, func() (err error) {
-		said, err = r.run(ctx, j)
+func (r Repository) locked(ctx context.Context, j job) error {
+	return r.unlocking(ctx, func() error {
+		_, err := r.run(ctx, j)
 		return err
 	})
-	return said, err
 }
 
 // unlocking tries again once the locks of killed commands are gone.

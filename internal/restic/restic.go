@@ -110,6 +110,6 @@ func (r Repository) Check(ctx context.Context, readData bool) error {
 	if readData {
 		args = append(args, "--read-data")
 	}
-	_, err := r.locked(ctx, job{args: args})
+	err := r.locked(ctx, job{args: args})
 	return err
 }

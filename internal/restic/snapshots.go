@@ -99,7 +99,7 @@ func (r Repository) Expired(ctx context.Context, label Label, rules []string) (i
 		args = append(args, "--keep-"+rule)
 	}
 	var out bytes.Buffer
-	if _, err := r.locked(ctx, job{args: args, out: &out}); err != nil || len(bytes.TrimSpace(out.Bytes())) == 0 {
+	if err := r.locked(ctx, job{args: args, out: &out}); err != nil || len(bytes.TrimSpace(out.Bytes())) == 0 {
 		return nil, err
 	}
 	var groups []struct{ Remove []Snapshot }
@@ -118,7 +118,7 @@ func (r Repository) Expired(ctx context.Context, label Label, rules []string) (i
 func (r Repository) Forget(ctx context.Context, ids []string) error {
 	const perRun = 5000 // well within the limit on a program's arguments
 	for some := range slices.Chunk(ids, perRun) {
-		if _, err := r.locked(ctx, job{args: append([]string{"forget", "--quiet"}, some...)}); err != nil {
+		if err := r.locked(ctx, job{args: append([]string{"forget", "--quiet"}, some...)}); err != nil {
 			return err
 		}
 	}
@@ -132,7 +132,7 @@ func (r Repository) Prune(ctx context.Context, hasRoom bool) error {
 		args = append(args, "--max-repack-size=0")
 	}
 	began := time.Now()
-	if _, err := r.locked(ctx, job{args: args}); err != nil || !IsLocal(r.Location) {
+	if err := r.locked(ctx, job{args: args}); err != nil || !IsLocal(r.Location) {
 		return err
 	}
 	// restic never deletes the packs that it was writing when it was stopped. Since prune had the
