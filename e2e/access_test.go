@@ -48,6 +48,7 @@ func TestAccess(t *testing.T) {
 			markedOn(caddyHTTP, caddyHTTPS)
 			edit("--noindex")
 			markedOn(everyEndpoint...)
+			edit("--unset noindex")
 		})
 
 		s.step("a password for the site", func(s *server) {

@@ -110,6 +110,5 @@ func (r Repository) Check(ctx context.Context, readData bool) error {
 	if readData {
 		args = append(args, "--read-data")
 	}
-	err := r.locked(ctx, job{args: args})
-	return err
+	return r.locked(ctx, job{args: args})
 }
