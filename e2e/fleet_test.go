@@ -15,6 +15,7 @@ import (
 )
 
 func TestFirstBootWithCloudInit(t *testing.T) {
+	beyondCI(t)
 	onEachRelease(t, func(t *testing.T, release testserver.Release) {
 		const site = "shop.example"
 		s := fresh(t, release, 0)

@@ -131,6 +131,7 @@ const upgradeInPlace = `mkdir -p /srv/repo; cd /srv/repo; apt-get -qq download "
 	rm -r tree; echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list.d/test.list`
 
 func TestUpgrades(t *testing.T) {
+	beyondCI(t)
 	onInstalled(t, func(s *server) {
 		site := s.addPHPSite("example.com", "-u", "bob")
 		s.serves("example.com")

@@ -42,10 +42,8 @@ var onBoth = []string{"TestBothServersAnswerAlike", "TestSitesAreStrangers", "Te
 var pinned = map[string]testserver.Release{
 	"TestFromAFreshServerToASite": testserver.Debian12, // its Go is the older
 	"TestInstallOnAnAwkwardHost":  testserver.Debian12,
-	"TestChangesUnderPressure":    testserver.Debian12,
 	"TestWordPressAndLaravel":     testserver.Debian13,
 	"TestSpeedCostsNoCorrectness": testserver.Debian13, // it has HTTP/3
-	"TestFirstBootWithCloudInit":  testserver.Debian13,
 }
 
 // beyondCI skips a test that CI has no time for on any release.
