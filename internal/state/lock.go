@@ -3,16 +3,17 @@ package state
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"lempctl/internal/fault"
+	"lempctl/internal/host/files"
 	"lempctl/internal/progress"
 	"lempctl/vhost"
 )
@@ -71,25 +72,11 @@ func lockNamed(ctx context.Context, report *progress.Reporter, name string, how 
 }
 
 func lock(ctx context.Context, report *progress.Reporter, path string, how int) (io.Closer, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience,
 		fault.New("another lempctl command has run for over %s", lockPatience).Hint("find it with: pgrep -a lempctl"))
 	defer cancel()
-	for announced := false; ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
-		err := unix.Flock(int(file.Fd()), how|unix.LOCK_NB)
-		if err == nil {
-			return file, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, errors.Join(err, file.Close())
-		}
-		if !announced {
-			report.Step("Waiting for another lempctl command to finish")
-			announced = true
-		}
-	}
-	return nil, errors.Join(context.Cause(ctx), file.Close())
+	return files.Lock(ctx, path, how, sync.OnceFunc(func() { report.Step("Waiting for another lempctl command to finish") }))
 }
